@@ -65,9 +65,10 @@ def test_a_class_that_no_sale_has_and_an_empty_result_are_explained(tmp_path):
     assert "lower `--min-count`" in told
 
 
-def test_a_bad_message_is_one_reject_with_its_place_and_bytes(tmp_path):
+def test_a_bad_message_is_one_reject_with_its_place_and_on_request_its_bytes(tmp_path, monkeypatch):
     future = encode(sale("1", 10**10, "cap"))
     events = [b"\xff", sale("2", 0, "cap"), b"[1, 2]", future]
+    monkeypatch.setenv("BASKETWATCH_REJECTS__ORIGINALS", "true")
     replayed = Replayed(tmp_path / "out", written(tmp_path / "events.jsonl", events))
     assert [reject["source"][-2:] for reject in replayed.rejects] == [":1", ":3", ":4"]
     assert replayed.rejects[0]["original_base64"] == "/w=="

@@ -88,7 +88,7 @@ def test_strict_mode_rejects_a_sale_that_contradicts_the_assortment(replay):
     assert list(worth(replayed)) == ["1", "2"]
     [reject] = replayed.rejects
     assert reject["reason"] == "'J-M' is not in the assortment of 'soho'"
-    assert reject["original"] == FILES["sales.csv"].splitlines()[-1]
+    assert reject["source"].endswith(f"sales.csv:{len(FILES['sales.csv'].splitlines())}")
 
 
 def test_a_size_that_was_tried_and_another_that_was_bought_reach_the_report(replay, tmp_path):

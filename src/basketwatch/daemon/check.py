@@ -11,6 +11,7 @@ from basketwatch.daemon.intake import Intake, decoders, source_of, topic_inputs
 from basketwatch.edges.files import master
 from basketwatch.edges.kafka.cluster import Cluster, explained
 from basketwatch.engine.engine import Engine
+from basketwatch.engine.output import without_values
 from basketwatch.retail.catalog import Catalog
 from basketwatch.retail.events import Ignored, Line, Read, Sale, Void
 from basketwatch.settings import HOUR
@@ -75,7 +76,7 @@ def _understood(intake: Intake, engine: Engine) -> tuple[list[Sample], Counter[t
     samples, unused = [], Counter[tuple[str, str]]()
     for index, event in enumerate(intake.events):
         if index in refused:
-            unused["rejected", refused[index]] += 1
+            unused["rejected", without_values(refused[index])] += 1
         elif isinstance(event, Ignored):
             unused["ignored", event.reason] += 1
         elif isinstance(event, Read | Sale | Void):

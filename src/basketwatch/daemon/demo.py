@@ -10,7 +10,7 @@ from itertools import groupby
 from math import inf
 from random import Random
 
-from msgspec import json, structs
+from msgspec import structs
 
 from basketwatch.alerts.alert import Alert
 from basketwatch.config import Config
@@ -75,10 +75,7 @@ class Demo:
         with self._lock:
             refusals = self._engine.feed(events, self._now.timestamp() + HOUR)
             output: list[object] = [*self._engine.take()]
-        output += [
-            Reject.of(f"simulator:{events[at].store}", reason, json.encode(events[at]))
-            for at, reason in refusals
-        ]
+        output += [Reject.of(f"simulator:{events[at].store}", reason) for at, reason in refusals]
         self.services.show(output)
         self.services.show([job.mine() for job in output if isinstance(job, SnapshotJob)])
         return output

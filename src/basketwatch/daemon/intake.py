@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from basketwatch.config import Config
 from basketwatch.daemon.watchdog import Watchdog
 from basketwatch.edges.registry import RegistryUnavailableError, schema_source
-from basketwatch.engine.output import Reject
+from basketwatch.engine.output import Reject, rejects_of
 from basketwatch.retail.events import Decoded
 from basketwatch.retail.formats.decoding import Decoder, decoder
 from basketwatch.retail.formats.format import FetchSchema, TimezoneOf
@@ -72,15 +72,12 @@ class Intake(NamedTuple):
     def record_of(self, event: int) -> Any:
         return self.records[bisect_right(self.ends, event)]
 
-    def rejects(self, refusals: list[tuple[int, str]]) -> list[Reject]:
-        """One for each message, however many of its events were refused."""
-        rejects = []
-        for record, group in groupby(refusals, lambda refusal: self.record_of(refusal[0])):
-            (_, reason), *others = group
-            if others:
-                reason += f" (and {len(others)} more of this message's events)"
-            rejects.append(Reject.of(source_of(record), reason, record.value or b""))
-        return rejects
+    def rejects(self, refusals: list[tuple[int, str]], *, originals: bool) -> list[Reject]:
+        refused = ((self.record_of(event), reason) for event, reason in refusals)
+        return rejects_of(
+            (source_of(record), reason, record.value if originals else None)
+            for record, reason in refused
+        )
 
 
 def source_of(record: Any) -> str:

@@ -17,7 +17,7 @@ from basketwatch.edges.files.events import Batch, EventFiles
 from basketwatch.edges.files.sources import Note, Source, refuse_to_overwrite
 from basketwatch.edges.web.report import Report
 from basketwatch.engine.engine import Engine
-from basketwatch.engine.output import Reject
+from basketwatch.engine.output import Reject, rejects_of
 from basketwatch.engine.snapshot import Snapshot
 from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.retail.catalog import Catalog
@@ -133,21 +133,15 @@ def _output(engine: Engine, files: EventFiles) -> Iterator[Sequence[object]]:
     not_after = time.time() + HOUR
     for batch in files:
         if refusals := engine.feed(batch.events, not_after):
-            yield _rejects(batch, refusals)
+            yield _rejects(batch, refusals, originals=engine.settings.rejects.originals)
         yield engine.take()
     engine.finish()
     yield engine.take()
 
 
-def _rejects(batch: Batch, refusals: list[tuple[int, str]]) -> list[Reject]:
-    """One for each message, however many of its events were refused."""
-    messages: dict[str, tuple[bytes, list[str]]] = {}
-    for position, reason in refusals:
-        origin = batch.origin(position)
-        messages.setdefault(origin.source, (origin.original, []))[1].append(reason)
-    rejects = []
-    for source, (original, (reason, *others)) in messages.items():
-        if others:
-            reason += f" (and {len(others)} more of this message's events)"
-        rejects.append(Reject.of(source, reason, original))
-    return rejects
+def _rejects(batch: Batch, refusals: list[tuple[int, str]], *, originals: bool) -> list[Reject]:
+    refused = ((batch.origin(position), reason) for position, reason in refusals)
+    return rejects_of(
+        (origin.source, reason, origin.original if originals else None)
+        for origin, reason in refused
+    )

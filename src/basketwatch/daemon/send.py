@@ -14,6 +14,7 @@ from basketwatch.edges.files.events import EventFiles
 from basketwatch.edges.kafka.cluster import Cluster, explained
 from basketwatch.edges.kafka.sender import Sender
 from basketwatch.edges.simulator.chain import Chain
+from basketwatch.engine.output import without_values
 from basketwatch.retail.events import Bad, Event, Ignored, Read
 from basketwatch.retail.formats import native
 from basketwatch.settings import DAY
@@ -60,7 +61,8 @@ class Shipment:
                 if isinstance(event, Bad):
                     self.unreadable += 1
                     if not self.first_unreadable:
-                        self.first_unreadable = f"{batch.origin(position).source}: {event.reason}"
+                        reason = without_values(event.reason)
+                        self.first_unreadable = f"{batch.origin(position).source}: {reason}"
                 elif isinstance(event, Ignored):
                     continue
                 elif not (

@@ -98,7 +98,7 @@ class EngineWork(Work):
         intake = self._intake(records)
         with self.lock:
             refusals = self.engine.feed(intake.events, time.time() + HOUR)
-        return intake.rejects(refusals)
+        return intake.rejects(refusals, originals=self.engine.settings.rejects.originals)
 
     def _intake(self, records: Sequence[Any]) -> Intake:
         return Intake.of(records, self._decoders)

@@ -42,6 +42,12 @@ class MiningSettings(Section):
             raise ValueError('`min_support` must be a number from 0 to 1, or "auto"') from None
 
 
+class RejectSettings(Section):
+    originals: bool = False
+    """Publish each rejected message whole, with whatever personal data it holds."""
+
+
 class EngineSettings(AssemblySettings):
     mining: MiningSettings = MiningSettings()
     alerts: AlertSettings = AlertSettings()
+    rejects: RejectSettings = RejectSettings()

@@ -52,25 +52,26 @@ def test_each_limit_gives_a_reject_that_names_it_and_the_stream_goes_on(deploy):
     site.create(site.receipts, **{"max.message.bytes": str(4 << 20)})
     near_the_limit = b"\x01" * 1_040_000
     huge = [{"item": "a", "amount": "1e40"}]
+    private = {"customer": "card-4111", "name": "Jo Private", "attributes": {"street": "Hidden Rd"}}
     refused = {
         "JSON": near_the_limit,
         "nested": b"[" * 100_000,
         "10,000": sale("lines", 1, ["a"] * 10_001),
         "256": sale("text", 2, ["a" * 257]),
         "1,000,000,000,000": sale("amount", 3, "a") | {"lines": huge},
-        "future": sale("future", 4, "a") | {"time": "2099-01-01T00:00:00Z"},
+        "future": sale("future", 4, "a", **private) | {"time": "2099-01-01T00:00:00Z"},
+        "`time`": sale("shifted", 4, "a") | {"time": "Jo Private"},
     }
-    private = {"customer": "card-4111", "name": "Jo Private", "attributes": {"street": "Hidden Rd"}}
     site.produce([*refused.values(), sale("sound", 5, "ab", **private)])
 
     log = site.run_to_end().output
     rejects = site.published("rejects")
     for word, reject in zip(refused, rejects, strict=True):
         assert word in reject["reason"]
-    assert rejects[0]["original"].encode() == near_the_limit
+    assert all(reject.keys() == {"source", "reason"} for reject in rejects)
     assert site.transactions().keys() == {"ginza/sound"}
     assert site.last_snapshot()["time"] == at(5).replace("+00:00", "Z")
-    kept = repr([log, site.history(), site.last_snapshot()]).encode()
+    kept = repr([log, rejects, site.history(), site.last_snapshot()]).encode()
     kept += b"".join(file.read_bytes() for file in site.state.iterdir())
     assert not any(word in kept for word in (b"card-4111", b"Jo Private", b"Hidden Rd"))
 

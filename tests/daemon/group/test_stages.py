@@ -62,7 +62,7 @@ def test_each_event_of_a_message_with_several_stores_is_counted_once():
     for assembler in assemblers:
         assembler.finish()
     assert [[t.id for t in assembler.take()] for assembler in assemblers] == [["b"], ["a"]]
-    assert [(r.source, json.loads(r.original)) for r in first] == [("pos-receipts:0:0", mixed)]
+    assert [(r.source, r.original) for r in first] == [("pos-receipts:0:0", None)]
     assert second == []
 
 
