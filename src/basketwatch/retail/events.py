@@ -62,13 +62,13 @@ class Void(Struct, tag="void", gc=False):
     time: Moment
 
 
-class Ignored(Struct, gc=False):
+class Ignored(Struct, tag="ignored", gc=False):
     """A sound message with no retail event in it. A decoder has few distinct reasons."""
 
     reason: str
 
 
-class Bad(Struct, gc=False):
+class Bad(Struct, tag="bad", gc=False):
     """A message, or one event of it, that cannot be used."""
 
     reason: str

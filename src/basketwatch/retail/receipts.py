@@ -3,12 +3,12 @@
 import secrets
 from collections.abc import Sequence
 from decimal import Decimal
-from hashlib import blake2b
 from math import inf
 
 from msgspec import Struct
 
 from basketwatch.retail.context import Context
+from basketwatch.retail.customers import customer_hash, customer_key
 from basketwatch.retail.events import MAX_TEXT, MAX_UTILITY, Line, Sale
 from basketwatch.retail.fittings import Fitting
 from basketwatch.settings import DAY
@@ -60,7 +60,7 @@ class Cashier:
         self._classes = ledger.table("class", "", float)
         keys = ledger.table("key", "", bytes)
         if settings.visits.customer_key:
-            self._key = blake2b(settings.visits.customer_key.value.encode()).digest()
+            self._key = customer_key(settings.visits.customer_key.value)
         else:
             self._key = keys["customer"] = keys.get("customer") or secrets.token_bytes(32)
 
@@ -74,8 +74,7 @@ class Cashier:
             refunded = (line.epc for line in sale.lines if line.epc and _is_refund(line))
             receipt.returned = tuple(map(self._catalog.tag, refunded))
         if sale.customer:
-            digest = blake2b(sale.customer.encode(), key=self._key, digest_size=7).digest()
-            receipt.customer = int.from_bytes(digest) + 1
+            receipt.customer = customer_hash(sale.customer, self._key)
         if sale.revised:
             receipt.revised = sale.revised.timestamp()
         return receipt
