@@ -3,6 +3,7 @@
 import json
 from functools import partial
 from itertools import count
+from random import Random
 from typing import NamedTuple
 
 import pytest
@@ -10,15 +11,20 @@ from msgspec import msgpack
 
 from basketwatch.config import load
 from basketwatch.daemon.group.assembling import Assembling
+from basketwatch.daemon.group.forwarding import Copied, Forwarding, Routed
+from basketwatch.daemon.group.key import CustomerKey
 from basketwatch.daemon.group.layout import Layout, shard_of
-from basketwatch.daemon.group.routing import Beat, Routed, Routing
+from basketwatch.daemon.group.routing import Beat, Routing
 from basketwatch.daemon.intake import decoders, topic_inputs
 from basketwatch.edges.kafka.parcels import Parcel
 from basketwatch.edges.kafka.reader import Batch
 from basketwatch.engine.engine import Engine
 from basketwatch.ledger import Ledger
+from basketwatch.retail.customers import customer_key
+from basketwatch.retail.events import Read
 from basketwatch.retail.master import MasterData
 from tests.daemon.deployment import at, fitting, sale
+from tests.retail.formats import test_mutations
 
 OPTIONS = {"kafka.shards": 2, "money.currency": "EUR"}
 STORES = [next(f"s{n}" for n in count() if shard_of(f"s{n}", 2) == shard) for shard in (0, 1)]
@@ -33,13 +39,14 @@ class Message(NamedTuple):
     headers: tuple = ()
 
 
-def stages():
-    config = load(None, OPTIONS)
+def stages(**options):
+    config = load(None, OPTIONS | options)
     layout = Layout(config)
     decoding = decoders(topic_inputs(config), lambda store: config.classes.timezone)
+    forwarding = Forwarding(config, decoding, ["channel"], CustomerKey(customer_key("secret")))
     engine = partial(Engine, config, MasterData(), [], 3600)
-    assemblers = [Assembling(shard, layout, engine, decoding) for shard in (0, 1)]
-    return Routing(0, layout.events, Ledger([]), decoding), assemblers
+    assemblers = [Assembling(shard, layout, engine, forwarding) for shard in (0, 1)]
+    return Routing(0, layout.events, Ledger([]), forwarding), assemblers
 
 
 def routed(router, values):
@@ -80,12 +87,62 @@ def test_a_time_in_the_future_is_no_beat_and_silences_none():
     assert [beat.time - beats[0].time for beat in beats] == [0, 60]
 
 
-def test_a_message_that_reached_the_wrong_assembler_is_rejected_with_the_cause():
-    router, assemblers = stages()
-    items, _ = routed(router, [sale("a", 0, ["x"], STORES[0])])
-    items[0].value = json.dumps(sale("a", 0, ["x"], STORES[1])).encode()
-    (reject,) = assemblers[0].feed(Batch(items), snapshots=False)
-    assert "same config" in reject.reason
+PRIVATE = {"customer": "jo@example.com", "name": "Jo Private"}
+ATTRIBUTES = {"channel": "web", "street": "Hidden Rd"}
+
+
+@pytest.mark.parametrize("originals", [False, True])
+def test_nothing_personal_is_passed_on_unless_rejects_are_to_carry_it(originals):
+    router, (assembler, _) = stages(**{"rejects.originals": originals})
+    sound = sale("a", 0, ["x"], STORES[0], attributes=ATTRIBUTES, **PRIVATE)
+    shifted = sound | {"time": "jo@example.com"}
+    items, _ = routed(router, [sound, shifted])
+    found = [word in msgpack.encode(items) for word in (b"jo@", b"Jo Private", b"Hidden Rd")]
+    assert found == [originals] * 3
+    (reject,) = assembler.feed(Batch(items), snapshots=False)
+    assert reject.original == (json.dumps(shifted) if originals else None)
+
+
+def test_a_sale_is_the_same_passed_on_whole_by_the_first_release_or_read_by_one_process():
+    options = {"visits.customer_key": "secret", "classes.by": ["channel"]}
+    router, (assembler, other) = stages(**options)
+    message = sale("a", 0, ["x"], STORES[0], attributes=ATTRIBUTES, **PRIVATE)
+    value = json.dumps(message).encode()
+    stored = msgpack.encode([0, "pos-receipts", 0, 0, None, [], value, [0]])
+    copied = msgpack.decode(stored, type=Routed | Copied | Beat)
+    assembler.engine.feed(router._forwarding.decoders["pos-receipts"].decode(value))
+    assembler.feed(Batch([copied, *routed(router, [message])[0]]), snapshots=False)
+    other.feed(Batch([copied]), snapshots=False)
+    assert +assembler.engine.tally == {"used": 1, "duplicate": 2}
+    assert not +other.engine.tally
+
+
+@pytest.mark.parametrize("format", test_mutations.CASES)
+def test_whatever_a_format_reads_can_be_passed_on(format):
+    (read, message), random = test_mutations.CASES[format], Random(format)
+    message = message if isinstance(message, bytes) else json.dumps(message).encode()
+    change = test_mutations.with_a_value_changed
+    change = test_mutations.with_bytes_changed if format == "avro" else change
+    forwarding = stages(**{"kafka.shards": 1})[0]._forwarding
+    for _ in range(300):
+        events = list(read(change(message, random)))
+        items = [item for _, item in forwarding.pack(Message(0, b""), events, 0)]
+        arrived = forwarding.unpack(items, 0).events
+        assert list(map(type, arrived)) == list(map(type, events))
+        reads = [(new, old) for new, old in zip(arrived, events, strict=True) if type(old) is Read]
+        assert all(new == old for new, old in reads if old.time.year > 1970)
+
+
+def test_a_large_message_is_passed_on_in_pieces_that_any_topic_takes():
+    router, (assembler, _) = stages()
+    message = [sale(f"r-{n}", 0, ["x" * 200] * 10, STORES[0]) for n in range(1200)]
+    router.feed(Batch([Message(0, json.dumps(message).encode())], stamps=[0]), snapshots=False)
+    parcels = [parcel.value for parcel in router.parcels(0, 0) if parcel.partition == 0]
+    assert max(map(len, parcels)) < 1 << 20 < sum(map(len, parcels)) / 2
+    for parcel in parcels:
+        items = msgpack.decode(parcel, type=Parcel[Routed | Beat]).items
+        assembler.feed(Batch(items), snapshots=False)
+    assert assembler.engine.tally["used"] == 1200
 
 
 def test_an_assembler_forgets_what_has_left_the_window():

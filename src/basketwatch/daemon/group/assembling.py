@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from basketwatch.daemon.group.forwarding import Forwarding
 from basketwatch.daemon.group.layout import Layout, shard_of
 from basketwatch.daemon.group.routing import Beat
 from basketwatch.daemon.intake import Intake
@@ -15,11 +16,7 @@ from basketwatch.edges.kafka.parcels import Packer
 from basketwatch.edges.kafka.publisher import Addressed
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Reject
-from basketwatch.retail.events import Bad, Decoded
-from basketwatch.retail.formats.decoding import Decoder
 from basketwatch.retail.records import Record, Watermark
-
-_MISROUTED = Bad("two workers read this message differently: give all of them the same config")
 
 
 class Reached(Struct, tag="reached", array_like=True):
@@ -40,9 +37,10 @@ class Assembling(EngineWork):
         shard: int,
         layout: Layout,
         engine: Callable[[Callable[[Record], None]], Engine],
-        decoders: dict[str, Decoder],
+        forwarding: Forwarding,
     ) -> None:
-        super().__init__(engine(self._forward), threading.Lock(), decoders)
+        super().__init__(engine(self._forward), threading.Lock(), decoders={})
+        self._forwarding = forwarding
         self._shard, self._exchange = shard, layout.records
         self._packer = Packer(self._exchange.receivers)
 
@@ -66,27 +64,7 @@ class Assembling(EngineWork):
         return rejects
 
     def _intake(self, records: Sequence[Any]) -> Intake:
-        """Leave out the events that other assemblers take."""
-        if unknown := {record.topic for record in records} - self._decoders.keys():
-            raise ValueError(
-                f"messages of topic {min(unknown)!r} wait to be assembled: list it under [[inputs]]"
-            )
-        intake = super()._intake(records)
-        stores = {getattr(event, "store", None) for event in intake.events}
-        if all(store is not None and self._owner(store) == self._shard for store in stores):
-            return intake
-        events: list[Decoded] = []
-        ends = []
-        for record, start, end in zip(records, [0, *intake.ends], intake.ends, strict=False):
-            for event in intake.events[start:end]:
-                store = getattr(event, "store", None)
-                owner = record.shards[0] if store is None else self._owner(store)
-                if owner == self._shard:
-                    events.append(event)
-                elif owner not in record.shards:
-                    events.append(_MISROUTED)
-            ends.append(len(events))
-        return Intake(records, events, ends)
+        return self._forwarding.unpack(records, self._shard)
 
     def _owner(self, store: str) -> int:
         return shard_of(store, self._exchange.senders)

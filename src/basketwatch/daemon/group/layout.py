@@ -48,11 +48,13 @@ class Layout:
         self.events = Exchange(f"{self.name}-events", shards, shards)
         self.records = Exchange(f"{self.name}-records", shards, miners)
         self.answers = f"{self.name}-answers"
+        self.key = f"{self.name}-key"
         self._topics = {self.state(stage): (n, _STATE) for stage, n in self.shards.items()} | {
             topic: (senders * receivers, _EXCHANGE)
             for topic, senders, receivers in (self.events, self.records)
         }
         self._topics[self.answers] = 1, _EXCHANGE
+        self._topics[self.key] = 1, {"cleanup.policy": "compact"}
         taken = {*config.kafka.outputs.values(), *topic_inputs(config)}
         if clash := taken & self._topics.keys():
             raise ValueError(

@@ -1,12 +1,11 @@
-"""The first stage: each message goes to the assembler of its store, whatever its partition."""
+"""The first stage: each event goes to the assembler of its store, whatever its partition."""
 
 import time
 from datetime import datetime
-from functools import lru_cache, partial
 
 from msgspec import Struct
 
-from basketwatch.daemon.group.layout import shard_of
+from basketwatch.daemon.group.forwarding import Forwarding
 from basketwatch.daemon.intake import Intake
 from basketwatch.daemon.work import Work
 from basketwatch.edges.kafka.exchange import Exchange
@@ -18,22 +17,7 @@ from basketwatch.engine.output import Reject
 from basketwatch.ledger import Change, Ledger
 from basketwatch.retail.assembly import MAX_STORES
 from basketwatch.retail.events import Event
-from basketwatch.retail.formats.decoding import Decoder
-from basketwatch.retail.formats.limits import MAX_MESSAGE
 from basketwatch.settings import HOUR, MINUTE
-
-
-class Routed(Struct, tag=0, array_like=True, gc=False):
-    """A message as it was in its input topic, so that a reject can show it and say where from."""
-
-    topic: str
-    partition: int
-    offset: int
-    key: bytes | None
-    headers: list[tuple[str, bytes | None]]
-    value: bytes | None
-    shards: list[int]
-    """All that it goes to. The first also takes those of its events that name no store."""
 
 
 class Beat(Struct, tag=1, array_like=True, gc=False):
@@ -48,16 +32,11 @@ class Routing(Work):
     """The next stage waits to hear from this one."""
 
     def __init__(
-        self, shard: int, exchange: Exchange, ledger: Ledger, decoders: dict[str, Decoder]
+        self, shard: int, exchange: Exchange, ledger: Ledger, forwarding: Forwarding
     ) -> None:
-        self._shard, self._exchange, self._ledger, self._decoders = (
-            shard,
-            exchange,
-            ledger,
-            decoders,
-        )
+        self._shard, self._exchange, self._ledger = shard, exchange, ledger
+        self._forwarding = forwarding
         self._packer = Packer(exchange.receivers)
-        self._shard_of = lru_cache(MAX_STORES)(partial(shard_of, shards=exchange.receivers))
         self._beats = ledger.table("beat", "", float)
         self._routed = 0
 
@@ -70,16 +49,13 @@ class Routing(Work):
 
     def feed(self, batch: Batch, *, snapshots: bool) -> list[Reject]:
         """Nothing is refused here: a message that names no store goes to this shard's assembler."""
-        records, events, ends = Intake.of(batch.records, self._decoders)
+        records, events, ends = Intake.of(batch.records, self._forwarding.decoders)
         start, not_after = 0, time.time() + HOUR
         for record, stamp, end in zip(records, batch.stamps, ends, strict=True):
-            times = {e.store: e.time for e in events[start:end] if isinstance(e, Event)}
-            shards = sorted(set(map(self._shard_of, times))) or [self._shard]
-            where = record.topic, record.partition, record.offset
-            value = record.value and record.value[: MAX_MESSAGE + 1]  # enough to be refused
-            routed = Routed(*where, record.key, record.headers, value, shards)
-            for shard in shards:
+            own = events[start:end]
+            for shard, routed in self._forwarding.pack(record, own, self._shard):
                 self._packer.add(shard, stamp, routed)
+            times = {event.store: event.time for event in own if isinstance(event, Event)}
             self._beat(times, stamp, not_after)
             start = end
         self._routed += len(records)

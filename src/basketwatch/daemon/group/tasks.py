@@ -11,9 +11,11 @@ from basketwatch.daemon import logs, recovery
 from basketwatch.daemon.commit import Committer
 from basketwatch.daemon.group.answers import Incoming
 from basketwatch.daemon.group.assembling import Assembling, Reached
+from basketwatch.daemon.group.forwarding import Copied, Forwarding, Routed
+from basketwatch.daemon.group.key import CustomerKey
 from basketwatch.daemon.group.layout import Layout, Task
 from basketwatch.daemon.group.mining import Mining
-from basketwatch.daemon.group.routing import Beat, Routed, Routing
+from basketwatch.daemon.group.routing import Beat, Routing
 from basketwatch.daemon.intake import decoders, topic_inputs
 from basketwatch.daemon.loop import Loop
 from basketwatch.daemon.repeats import Repeats
@@ -30,7 +32,6 @@ from basketwatch.edges.kafka.source import Source
 from basketwatch.engine.engine import Engine
 from basketwatch.ledger import Change, Ledger
 from basketwatch.retail.classes import Classifier
-from basketwatch.retail.formats.decoding import Decoder
 from basketwatch.retail.master import MasterData
 from basketwatch.retail.records import Add, Retract, Shelf
 
@@ -45,6 +46,7 @@ class Tasks:
     cluster: Cluster
     watchdog: Watchdog
     answers: Incoming
+    key: CustomerKey
     show: Callable[[Sequence[Record]], None]
 
     def run(self, task: Task, stopping: threading.Event, *, until_end: bool = False) -> None:
@@ -78,13 +80,13 @@ class Tasks:
             ledger, shards = Ledger(rows), layout.shards[stage]
             position, topics = recovery.stored_position(ledger), topic_inputs(self.config)
             source = Source(self.cluster, topics, position, lambda n: n % shards == shard, RELAXED)
-            return Routing(shard, layout.events, ledger, self._decoders()), ledger, source
+            return Routing(shard, layout.events, ledger, self._forwarding()), ledger, source
         engine = partial(Engine, self.config, self.master, rows, SNAPSHOT_EVERY)
         work: Assembling | Mining
         items: object
         if stage == "assembler":
-            work = Assembling(shard, layout, engine, self._decoders())
-            exchange, items = layout.events, Routed | Beat
+            work = Assembling(shard, layout, engine, self._forwarding())
+            exchange, items = layout.events, Routed | Copied | Beat
         else:
             work = Mining(engine(), layout.shards["assembler"])
             exchange, items = layout.records, Add | Retract | Shelf | Reached
@@ -99,6 +101,7 @@ class Tasks:
         ledger.collectors.append(lambda: table.touch(""))
         return Inbox(self.cluster, exchange, shard, items, recovery.stored_position(ledger), places)
 
-    def _decoders(self) -> dict[str, Decoder]:
-        timezone_of = Classifier(self.config.classes, self.master).timezone
-        return decoders(topic_inputs(self.config), timezone_of, self.watchdog)
+    def _forwarding(self) -> Forwarding:
+        classifier = Classifier(self.config.classes, self.master)
+        decoding = decoders(topic_inputs(self.config), classifier.timezone, self.watchdog)
+        return Forwarding(self.config, decoding, classifier.attributes, self.key)

@@ -9,12 +9,11 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import NamedTuple
 
-from msgspec import structs
-
 from basketwatch.alerts.alert import Alert
 from basketwatch.config import Config
 from basketwatch.daemon import logs
 from basketwatch.daemon.group.answers import Incoming
+from basketwatch.daemon.group.key import agreed_key
 from basketwatch.daemon.group.layout import STAGES, Layout, Role, Task
 from basketwatch.daemon.group.tasks import Tasks
 from basketwatch.daemon.intake import topic_inputs
@@ -25,7 +24,6 @@ from basketwatch.edges.kafka.membership import Membership
 from basketwatch.edges.kafka.messages import Record
 from basketwatch.edges.kafka.publisher import FencedError
 from basketwatch.edges.webhooks.delivery import Webhooks
-from basketwatch.settings import Secret
 
 _REST = 3.0
 """After being fenced: long enough to hear from the group whether the task is still ours."""
@@ -54,9 +52,9 @@ def run(config: Config, role: Role, *, until_end: bool) -> None:
         )
         ask(lambda: cluster.require(inputs))
         ask(lambda: layout.create(cluster))
-        config = ask(lambda: _with_customer_key(config, cluster, layout))
+        key = ask(lambda: agreed_key(config, cluster, layout))
         answers = stack.enter_context(watchdog.closing(Incoming(cluster, layout.answers)))
-        tasks = Tasks(config, layout, known, cluster, watchdog, answers, show)
+        tasks = Tasks(config, layout, known, cluster, watchdog, answers, key, show)
         worker = stack.enter_context(closing(_Worker(tasks)))
         logs.info("started", role=role, shards=layout.shards[role])
         if until_end:
@@ -73,15 +71,6 @@ def run(config: Config, role: Role, *, until_end: bool) -> None:
                     if shards is not None:
                         worker.keep({Task(s, shard) for s in STAGES[role] for shard in shards})
     logs.info("stopped")
-
-
-def _with_customer_key(config: Config, cluster: Cluster, layout: Layout) -> Config:
-    """Assemblers must hash a customer alike. Kafka has given their state's topic a random id."""
-    if config.visits.customer_key:
-        return config
-    (topic,) = cluster.topics([layout.state("assembler")]).values()
-    visits = structs.replace(config.visits, customer_key=Secret(topic.id))
-    return structs.replace(config, visits=visits)
 
 
 class _Running(NamedTuple):

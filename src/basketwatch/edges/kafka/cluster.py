@@ -78,6 +78,18 @@ class Cluster:
             raise
         return producer
 
+    def append(self, topic: str, key: bytes | None, value: bytes, timeout: float) -> None:
+        """Write one message to a topic's first partition, and wait until the replicas have it.
+
+        It is in no transaction, so a writer that is killed holds up no reader.
+        """
+        options = {"enable_idempotence": False, "allow_auto_create_topics": False}
+        producer = self._connect(_Producer, timeout, max_block_ms=int(timeout * 1000), **options)
+        try:
+            producer.send(topic, value, key, partition=0).get(timeout)
+        finally:
+            discard(producer)
+
     def topics(self, names: Iterable[str]) -> dict[str, Topic]:
         """Those of the named topics that exist."""
         found = {}

@@ -1,0 +1,35 @@
+"""Workers agree on a customer key that no topic's metadata gives away."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from threading import Event
+
+import pytest
+
+from basketwatch.config import load
+from basketwatch.daemon.group.key import agreed_key
+from basketwatch.daemon.group.layout import Layout, Task
+from basketwatch.daemon.watchdog import Watchdog
+from basketwatch.edges.kafka.cluster import Cluster
+from basketwatch.edges.kafka.publisher import Outbox, Publisher
+from basketwatch.retail.customers import customer_key
+from basketwatch.retail.events import Sale
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_workers_that_start_together_agree_and_an_upgraded_group_keeps_its_past(deploy, upgraded):
+    config = load(deploy('[money]\ncurrency = "EUR"', kafka="shards = 1", partitions=0).config)
+    layout, ask = Layout(config), partial(Watchdog(120, Event()).ask, config.kafka)
+    with closing(Cluster(config.kafka)) as cluster, ThreadPoolExecutor(3) as workers:
+        ask(lambda: layout.create(cluster))
+        if upgraded:
+            with closing(Publisher(cluster, layout.identity(Task("assembler", 0)))) as publisher:
+                publisher.publish(Outbox([], {(layout.events.topic, 0): 0}, "a stamp", ""))
+        (key,) = set(workers.map(ask, [lambda: agreed_key(config, cluster, layout)] * 3))
+        (topic,) = cluster.topics([layout.state("assembler")]).values()
+    now = datetime.now(UTC)
+    earlier, later = (Sale("1", "ginza", time, []) for time in (now - timedelta(hours=1), now))
+    assert key.of(later) != customer_key(topic.id)
+    assert key.of(earlier) == (customer_key(topic.id) if upgraded else key.of(later))
