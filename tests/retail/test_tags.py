@@ -30,6 +30,10 @@ HEX, GTIN = "3034257BF400B7800004CB2F", "00614141007349"
         f"https://id.gs1.org/01/{GTIN}/21/314159",
         "https://example.com/shop/01/614141007349/10/lot/21/314159?17=270101",
         f"(01){GTIN}(21)314159",
+        f"(01){GTIN}(17)270101(21)314159(10)lot",
+        f"]d201{GTIN}1727010121314159",
+        f"01{GTIN}10lot\x1d21314159",
+        f"F73{GTIN}064CB2F0",
     ],
 )
 def test_every_spelling_of_an_sgtin_has_one_identity_and_its_gtin(spelling):
@@ -50,6 +54,40 @@ def test_rarer_schemes_have_one_identity_in_hex_and_as_urns(urn, scheme):
         filter_value=getattr(filters, f"{type(tag).__name__}FilterValue")("1"),
     )
     assert tags.identity(digits) == tags.identity(tag_urn) == tags.identity(f"urn:epc:id:{urn}")
+
+
+@pytest.mark.parametrize(
+    "digits",
+    [
+        "F73795211411234538566CB0AFC4",
+        "FB342CDE795211411234538566CB0AFC4",
+        "FD3795211411234538566CB0AFC525065F1876F0D996D800",
+        "FC342CDE795211411234538566CB0AFC525065F1876F0D996D80",
+    ],
+)
+def test_the_tag_data_standards_examples_of_the_newer_schemes(digits):
+    link = "https://id.gs1.org/01/79521141123453/21/32a%2Fb"
+    assert tags.identity(digits.lower()) == tags.identity(link) == "(01)79521141123453(21)32a/b"
+
+
+@pytest.mark.parametrize(
+    ("bits", "serial"),
+    [
+        ("000 00011 0000000111", "007"),
+        ("001 00010 1010 0001", "A1"),
+        ("010 00010 1010 0001", "a1"),
+        ("011 00011 011010 011011 111111", "ab_"),
+        (f"101 00100 {1600 * 1 + 40 * 27 + 39 + 1:016b} {1600 * 26 + 1:016b}", "A-9Z"),
+        ("000 00011 1111111111", None),
+        ("100 10100 1000001", None),
+        ("110 00001 0001", None),
+        ("000 00000", None),
+    ],
+)
+def test_each_encoding_of_an_sgtin_plus_serial(bits, serial):
+    digits = f"F7B{GTIN}{int(bits.replace(' ', '').ljust(44, '0'), 2):011X}"
+    assert tags.identity(digits) == (f"(01){GTIN}(21){serial}" if serial else digits)
+    assert tags.gtin(tags.identity(digits.replace(GTIN, GTIN[:-1] + "0"))) is None
 
 
 @given(st.binary(min_size=11, max_size=11))
@@ -77,12 +115,6 @@ def test_an_identity_is_its_own_identity(text):
 @pytest.mark.parametrize("text", ["tag-7", "12-34", "Coat 9", "urn:epc:tag:what"])
 def test_other_text_is_unchanged_and_names_no_product(text):
     assert (tags.identity(text), tags.gtin(text)) == (text, None)
-
-
-def test_a_tills_codes_match_the_gtin_and_other_codes_are_unchanged():
-    assert {tags.product_code(code) for code in (GTIN, GTIN[1:], GTIN[2:])} == {GTIN}
-    for code in ("614141007340", "007", "96385074", "jeans-32-blue", "٦١٤١٤١٠٠٧٣٤٩"):
-        assert tags.product_code(code) == code
 
 
 def test_published_tags_give_their_gtins(public_data):

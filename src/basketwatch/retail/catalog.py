@@ -3,7 +3,7 @@
 from decimal import Decimal
 from functools import lru_cache
 
-from basketwatch.retail import tags
+from basketwatch.retail import barcodes, tags
 from basketwatch.retail.events import MAX_UTILITY, Line
 from basketwatch.retail.master import MasterData, Product
 from basketwatch.retail.settings import ItemSettings, MoneySettings
@@ -26,6 +26,7 @@ class Catalog:
         self._settings = items
         self._minor_units = Decimal(10**money.decimals)
         self._master = master
+        self._products = barcodes.by_every_code(master.products)
         self.tag = lru_cache(_CACHED)(tags.identity)
         self.sku = lru_cache(_CACHED)(self._sku)
         self.sku_of_tag = lru_cache(_CACHED)(self._sku_of_tag)
@@ -79,16 +80,18 @@ class Catalog:
         return utility
 
     def _product(self, sku: str) -> Product:
-        return self._master.products.get(sku) or Product(sku)
+        return self._products.get(sku) or Product(sku)
 
     def _price(self, sku: str) -> int | None:
         price = self.product(sku).price
         return None if price is None else round(price * self._minor_units)
 
     def _sku(self, code: str) -> str:
-        products, normal = self._master.products, tags.product_code(code)
-        product = products.get(normal) or products.get(code)
-        return product.sku if product else normal
+        if self._products:
+            for spelling in (tags.product_code(code), code, *barcodes.possible_gtins(code)):
+                if product := self._products.get(spelling):
+                    return product.sku
+        return barcodes.unlisted_code(code)
 
     def _sku_of_tag(self, tag: str) -> str | None:
         code = self._master.tags.get(tag) or tags.gtin(tag)

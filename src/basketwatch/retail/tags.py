@@ -12,6 +12,11 @@ from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+from basketwatch.retail import barcodes, sgtin_plus
+from basketwatch.retail.barcodes import product_code
+
+__all__ = ["gtin", "identity", "product_code", "trade_item"]
+
 _HEX = re.compile(r"(?:0[xX]|urn:epc:raw:\d+\.x)?([0-9A-Fa-f]+(?:[ :-][0-9A-Fa-f]{2,4}){0,64})")
 _PLAIN_SGTIN = re.compile("30[0-9A-Fa-f]{22}").fullmatch
 """The usual spelling, which takes the short way."""
@@ -19,10 +24,6 @@ _SEPARATOR = re.compile("[ :-]")
 _BASE64 = re.compile(r"[\w+/-]{16,}={0,2}", re.ASCII)
 _SGTIN_URN = re.compile(
     r"urn:epc:(?:id:sgtin:|tag:sgtin-\d+:\d\.)(?=[\d.]{14}\.)(\d{6,12})\.(\d+)\.(.+)",
-    re.ASCII | re.IGNORECASE,
-)
-_DIGITAL_LINK = re.compile(
-    r"https?://[^?#]*/01/(\d{8}|\d{12,14})(?:/(?:22|10)/[^/?#]+)*/21/([^/?#]+)/?(?:[?#].*)?",
     re.ASCII | re.IGNORECASE,
 )
 _TRADE_ITEM = re.compile(
@@ -55,8 +56,9 @@ def identity(epc: str) -> str:
             return _of_hex(digits.upper())
     if match := _SGTIN_URN.fullmatch(epc):
         return f"(01){_gtin(match[1], match[2])}(21){unquote(match[3])}"
-    if match := _DIGITAL_LINK.fullmatch(epc):
-        return f"(01){match[1]:0>14}(21){unquote(match[2])}"
+    product, serial = barcodes.gtin_and_serial(barcodes.without_symbology(epc))
+    if serial:
+        return f"(01){product}(21){serial}"
     if epc.startswith("urn:epc:tag:"):
         return _pure_urn(epc) or epc
     if _BASE64.fullmatch(epc) and len(unpadded := epc.rstrip("=")) % 8 in (0, 3, 6):  # whole words
@@ -76,22 +78,13 @@ def trade_item(uri: str) -> str | None:
     return None
 
 
-def product_code(code: str) -> str:
-    """A UPC-A or EAN-13 as its GTIN-14. Any other code is unchanged."""
-    if len(code) in (12, 13) and code.isascii() and code.isdigit():
-        padded = code.zfill(14)
-        if _check_digit(padded[:13]) == padded[13]:
-            return padded
-    return code
-
-
 def _of_hex(digits: str) -> str:
     header = digits[:2]
     if header == "30" and len(digits) >= 24 and not digits[24:].strip("0"):
         return _sgtin_96(int(digits[:24], 16)) or digits
     if header in _OTHER_HEADERS and len(digits) >= 24 and (urn := _pure_urn(digits)):
         return identity(urn)
-    return digits
+    return sgtin_plus.element_string(digits) or digits
 
 
 def _sgtin_96(bits: int) -> str | None:
@@ -131,11 +124,4 @@ def _epcpy() -> Any:
 
 def _gtin(prefix: str, reference: str) -> str:
     """The reference's first digit is the indicator, which leads the GTIN."""
-    digits = reference[0] + prefix + reference[1:]
-    return digits + _check_digit(digits)
-
-
-def _check_digit(digits: str) -> str:
-    """Of 13 digits, weighted 3, 1, 3... It sums their ASCII codes, each 48 too large."""
-    codes = digits.encode()
-    return str((48 * 27 - 3 * sum(codes[::2]) - sum(codes[1::2])) % 10)
+    return barcodes.with_check_digit(reference[0] + prefix + reference[1:])
