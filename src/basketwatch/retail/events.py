@@ -40,7 +40,8 @@ class Sale(Struct, tag="sale", omit_defaults=True, gc=False):
     """A receipt. Sent again with changes, it replaces the earlier one, unless `revised` is older.
 
     With `part`, it is only some of the receipt's lines: the parts of one `id` are put together,
-    and a part that is sent again replaces only itself.
+    and a part that is sent again replaces only itself. A part that is `withdrawn` is taken back
+    for good, even if it comes only afterwards.
     """
 
     id: Text
@@ -52,6 +53,7 @@ class Sale(Struct, tag="sale", omit_defaults=True, gc=False):
     currency: Text | None = None
     part: Text | None = None
     revised: Moment | None = None
+    withdrawn: bool = False
 
 
 class Void(Struct, tag="void", gc=False):

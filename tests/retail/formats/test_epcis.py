@@ -1,10 +1,11 @@
 import json
 from datetime import datetime
+from itertools import permutations
 
 import pytest
 
 from basketwatch.retail.events import Bad, Ignored, Read
-from tests.retail.formats.reading import TIME, baskets, reader_of, reason
+from tests.retail.formats.reading import TIME, baskets, reader_of, reason, transactions
 
 STORE, ROOM, TILL = (f"urn:epc:id:sgln:0614141.00777.{n}" for n in (0, 1, 2))
 JEANS, BELT = "urn:epc:id:sgtin:0614141.000734.1", "https://id.gs1.org/01/09506000134352/21/7"
@@ -88,6 +89,32 @@ def test_an_error_declaration_takes_a_sale_back_and_lets_its_correction_stand(id
     assert baskets(unmapped(sale) + unmapped(sale | WRONG)) == {}
     for events in ([sale, sale | WRONG, correction], [sale | WRONG, correction, sale]):
         assert list(baskets(unmapped(events)).values()) == [(BELT_GTIN,)]
+
+
+@pytest.mark.parametrize("receipt", [{}, RECEIPT])
+@pytest.mark.parametrize("ids", ["aab", "acb", None])
+@pytest.mark.parametrize("change", [{"a:p": 59}, {"a:cashier": "7"}])
+def test_a_correction_of_any_field_stands_in_any_order_and_however_often(receipt, ids, change):
+    priced = reader_of(format="epcis", extensions={"price": "a:p"})
+    sale = SOLD | receipt | {"a:p": 590}
+    respelt = {"bizStep": "cbv:BizStep-retail_selling", "a:p": 590.0, "recordTime": TIME}
+    events = [sale, sale | WRONG | respelt | {"eventTime": "2026-03-01T01:15:00Z"}, sale | change]
+    for position, event in enumerate(events):
+        event["eventID"] = ids and f"ni:///sha-256;{ids[position]}"
+    for order in permutations(events):
+        if receipt and order.index(events[1]) < order.index(events[0]):
+            continue
+        decoded = [one for event in order for one in priced(event)]
+        [standing] = transactions(decoded + decoded).values()
+        assert standing.utilities == (100 * (sale | change)["a:p"],)
+
+
+@pytest.mark.parametrize("receipt", [{}, RECEIPT])
+def test_a_sale_that_version_0_1_0_stored_can_be_declared_wrong(receipt):
+    sale = SOLD | receipt | {"eventID": None}
+    [stored] = unmapped(sale)
+    setattr(stored, "part" if receipt else "id", "4bde1445df2bb6bd4a4fea6c")
+    assert baskets([stored, *unmapped(sale | WRONG)]) == {}
 
 
 def test_a_bad_event_does_not_lose_the_others():

@@ -25,6 +25,7 @@ _NESTING = {
     "query_results": "queryResults",
     "results_body": "resultsBody",
 }
+_NOT_CONTENT = {"@context", "eventID", "errorDeclaration", "recordTime"}
 _OTHER_TYPES = {"AggregationEvent", "AssociationEvent", "TransactionEvent", "TransformationEvent"}
 
 
@@ -94,7 +95,7 @@ class Epcis(Decoder):
         if isinstance(message, list):
             return self._listed(message, "")
         if message.event_time:
-            return self._event(message)
+            return self._event(message, value)
         body: _Body = message
         where = ""
         for name, spelt in _NESTING.items():
@@ -106,15 +107,15 @@ class Epcis(Decoder):
 
     def _listed(self, listed: list[Raw], where: str) -> list[Decoded]:
         """Retractions go last, since a query may list one before the event that it takes back."""
-        events = each(listed, lambda raw: self._event(self._element(raw)), where)
+        events = each(listed, lambda raw: self._event(self._element(raw), raw), where)
         return sorted(events, key=lambda event: type(event) is Sale and not event.lines)
 
-    def _event(self, event: _Message) -> Sequence[Decoded]:
+    def _event(self, event: _Message, raw: bytes | Raw) -> Sequence[Decoded]:
         time = event.event_time
         if time is None:
             raise ValueError("an EPCIS event needs `eventTime`")
         if (event.biz_step or event.disposition) and _sells(event):
-            return (self._sale(event, time),)
+            return self._sale(event, time, raw)
         if event.type != "ObjectEvent":
             if not event.type:
                 raise ValueError("an EPCIS event needs `type`")
@@ -139,7 +140,7 @@ class Epcis(Decoder):
             return location.id
         return point.id if point else None
 
-    def _sale(self, event: _Message, time: Moment) -> Decoded:
+    def _sale(self, event: _Message, time: Moment, raw: bytes | Raw) -> Sequence[Decoded]:
         """The events of one business transaction are the parts of one receipt."""
         price = event.price
         lines = [Line(amount=price, epc=epc) for epc in event.epc_list]
@@ -149,11 +150,14 @@ class Epcis(Decoder):
             lines.append(Line(item, quantity, price * quantity if price and quantity else price))
         limits.check_lines(lines)
         if not lines:
-            return Ignored("sale of nothing")
-        store, receipt, own = self._store(event), _receipt_id(event), _event_id(event, time)
+            return (Ignored("sale of nothing"),)
+        store, receipt = self._store(event), _receipt_id(event)
+        names = _names(event, time, raw)
         if event.error_declaration is None:
-            return Sale(receipt or own, store, time, lines, part=receipt and own)
-        return Sale(receipt, store, time, [], part=own) if receipt else Void(own, store, time)
+            return (Sale(receipt or names[0], store, time, lines, part=receipt and names[0]),)
+        if receipt:
+            return [Sale(receipt, store, time, [], part=name, withdrawn=True) for name in names]
+        return [Void(name, store, time) for name in names]
 
     def _store(self, event: _Message) -> str:
         if self._named:
@@ -188,9 +192,30 @@ def _receipt_id(event: _Message) -> str | None:
     return _TRANSACTION_PREFIX.sub("", listed[0].biz_transaction) if listed else None
 
 
-def _event_id(event: _Message, time: Moment) -> str:
-    """The same for an event and for its error declaration, which a hash id ("ni:") may not be."""
+def _names(event: _Message, time: Moment, raw: bytes | Raw) -> list[str]:
+    """An event's name, which its error declaration shares and its correction does not.
+
+    That is its `eventID`, unless it has none or a hash ("ni:"), which some systems work out anew
+    for a declaration. Then it is a digest of all that the event says. A second digest, of its time,
+    place and goods alone, is the name under which a state from version 0.1.0 holds it.
+    """
     if event.event_id and not event.event_id.startswith("ni:"):
-        return event.event_id
-    content = time.timestamp(), event.read_point, sorted(event.epc_list), event.quantity_list
-    return blake2b(json.encode(content), digest_size=12).hexdigest()
+        return [event.event_id]
+    said = {name: value for name, value in values.parse(raw).items() if name not in _NOT_CONTENT}
+    content = _canonical(said | {"eventTime": time.timestamp()})
+    goods = time.timestamp(), event.read_point, sorted(event.epc_list), event.quantity_list
+    return [blake2b(one, digest_size=12).hexdigest() for one in (content, json.encode(goods))]
+
+
+def _canonical(value: Any) -> bytes:
+    """The same for all spellings of a value: a repository may reorder and respell an event."""
+    if isinstance(value, dict):
+        held = [(name, one) for name, one in value.items() if one not in (None, [])]
+        return b"{%b}" % b",".join(
+            json.encode(name) + _canonical(one) for name, one in sorted(held)
+        )
+    if isinstance(value, list):
+        return b"[%b]" % b",".join(sorted(map(_canonical, value)))
+    if isinstance(value, int | Decimal):
+        return json.encode(Decimal(value).normalize())
+    return json.encode(_term(value) if isinstance(value, str) else value)
