@@ -151,6 +151,59 @@ def test_square_orders_count_when_completed_without_tax_and_cancelled_ones_are_v
     assert square(base | {"returns": [{}]}) == [Ignored("no `line_items`")]
 
 
+def square_order(*lines, **fields):
+    hat = {"name": "hat", "quantity": "1", "total_money": {"amount": 300, "currency": "JPY"}}
+    order = {"id": "q", "location_id": "L", "created_at": TIME, "state": "COMPLETED"}
+    return order | {"line_items": [hat, *lines]} | fields
+
+
+def test_a_square_order_counts_from_when_it_is_paid_in_full():
+    def due(amount):
+        return {"state": "OPEN", "net_amount_due_money": {"amount": amount}}
+
+    tenders = [{"created_at": LATER}, {"created_at": TIME}]
+    shipped = {"closed_at": "2026-03-06T00:00:00Z"}
+    for fields in (due(0), shipped):
+        [sale] = square(square_order(tenders=tenders, **fields))
+        assert sale.time == datetime.fromisoformat(LATER)
+        assert square(square_order(tenders=[{"id": "t"}], **fields))[0].time == WHEN
+    for unpaid in (due(100) | {"tenders": tenders}, due(0) | {"tenders": []}, {"state": "DRAFT"}):
+        assert square(square_order(**unpaid)) == [Ignored(UNPAID)]
+
+
+def test_a_square_exchange_buys_its_new_goods_and_no_gift_card_or_custom_amount():
+    others = [{"name": "x", "item_type": kind} for kind in ("GIFT_CARD", "CUSTOM_AMOUNT")]
+    [sale] = square(square_order(*others, returns=[{"return_line_items": [{"name": "cap"}]}]))
+    assert (sale.currency, sale.lines) == ("JPY", [Line("hat", Decimal(1), Decimal(300))])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"sku": "CARD-50", "gift_card": True},
+        {"title": "Trinkgeld", "tip": {"payment_method": None}},
+        {"title": "Pourboire", "tip_payment_gateway": "shopify_payments"},
+        {"title": "Tip", "sku": "", "variant_id": None, "tip_payment_gateway": None},
+    ],
+)
+def test_shopifys_tips_and_gift_cards_are_not_goods(line):
+    goods = [{"sku": "a", "gift_card": False}, {"title": "Tip", "variant_id": 9}]
+    assert baskets(shopify(order(line_items=[line, *goods]))) == {"5": ("9", "a")}
+
+
+def test_other_lines_are_left_out_only_where_the_mapping_says_so():
+    rows = [{"sku": "a", "gift_card": True}, {"sku": "b", "flags": ["x", "FEE"]}]
+    assert baskets(mapped()(RECORD | {"rows": rows})) == {"1": ("a", "b")}
+    without_fees = mapped(ignore_line_if={"flags": "fee"})
+    assert baskets(without_fees(RECORD | {"rows": rows})) == {"1": ("a",)}
+
+
+@pytest.mark.parametrize(("included", "amount"), [(True, 100), (False, 119)])
+def test_a_shopify_line_is_worth_its_price_without_tax(included, amount):
+    line = {"sku": "a", "price": "119.00", "tax_lines": [{"price": "12.00"}, {"price": "7.00"}]}
+    assert shopify(order(line_items=[line], taxes_included=included))[0].lines[0].amount == amount
+
+
 UNPAID = "`state` is not COMPLETED or CANCELED"
 IPODS = [(f"IPOD2008{colour}", 1, 199) for colour in ("GREEN", "RED", "BLACK")]
 

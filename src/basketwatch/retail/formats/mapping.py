@@ -1,6 +1,7 @@
 """Any other JSON, through a field mapping in the config."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -9,8 +10,8 @@ from msgspec import ValidationError, convert
 from basketwatch.retail.events import Decoded, Ignored, Line, Read, Sale, Void
 from basketwatch.retail.formats import limits, paths, values
 from basketwatch.retail.formats.format import Decoder, Headers, TimezoneOf, each, from_envelope
-from basketwatch.retail.formats.paths import Condition
-from basketwatch.retail.formats.settings import MappingSettings, Site
+from basketwatch.retail.formats.paths import Choice
+from basketwatch.retail.formats.settings import NOT_GOODS, MappingSettings, Site
 from basketwatch.retail.formats.sites import SiteMap
 
 Mapped = TypeVar("Mapped", Read, Sale, Void, Line)
@@ -30,7 +31,7 @@ _CODES: dict[type, tuple[str, ...]] = {
     Line: ("item", "epc"),
 }
 _OTHERS = "time", "revised", "lines", "antenna", "rssi"
-_NUMBERS = "quantity", "remaining", "amount", "price", "less"
+_NUMBERS = "quantity", "remaining", "amount", "price", "less", "tax"
 
 
 class Mapping(Decoder):
@@ -54,15 +55,19 @@ class Mapping(Decoder):
         self._numbers = [name for name in _NUMBERS if name in given]
         self._attributes = {name: paths.getter(at) for name, at in settings.attributes.items()}
         self._roots = [(f".{root}", paths.getter(root)) for root in paths.listed(settings.root)]
-        self._only_if = Condition.all_of(settings.only_if)
-        self._ignore_if = Condition.all_of(settings.ignore_if)
-        self._void_if = Condition.all_of(settings.void_if)
+        self._only_if = Choice.all_of(settings.only_if)
+        self._ignore_if = Choice.any_of(settings.ignore_if)
+        self._void_if = Choice.any_of(settings.void_if)
+        self._tax_included_if = Choice.any_of(settings.tax_included_if)
+        if (not_goods := settings.ignore_line_if) is None:
+            not_goods = NOT_GOODS if "line_items" in paths.listed(settings.lines) else {}
+        self._ignore_line_if = Choice.any_of(not_goods)
         used = [
             path
             for at in [*given.values(), *settings.attributes.values()]
             for path in paths.listed(at)
         ]
-        used += [*settings.only_if, *settings.ignore_if, *settings.void_if]
+        used += [*self._only_if.paths, *self._ignore_if.paths, *self._void_if.paths]
         self._envelope = {path for path in used if path == "@key" or path.startswith("@header:")}
 
     def _read(self, value: bytes, key: bytes | None, headers: Headers) -> Sequence[Decoded]:
@@ -85,17 +90,12 @@ class Mapping(Decoder):
     def _event(self, record: Any) -> tuple[Decoded]:
         if type(record) is not dict:
             raise ValueError("a record must be an object")
-        for condition in self._ignore_if:
-            if condition.holds(record):
-                return (Ignored(condition.met),)
-        for condition in self._only_if:
-            if not condition.holds(record):
-                return (Ignored(condition.unmet),)
+        if reason := self._ignore_if.met(record) or self._only_if.unmet(record):
+            return (Ignored(reason),)
         if self._settings.type == "read":
             return (self._tag_read(record),)
-        for condition in self._void_if:
-            if condition.holds(record):
-                return (self._made(Void, self._dated(self._coded(Void, record), record)),)
+        if self._void_if.met(record):
+            return (self._made(Void, self._dated(self._coded(Void, record), record)),)
         return (self._sale(record),)
 
     def _tag_read(self, record: Any) -> Decoded:
@@ -133,14 +133,17 @@ class Mapping(Decoder):
         sale, decimals = self._made(Sale, fields), 0
         if self._settings.money == "minor":
             decimals = _DECIMALS.get((sale.currency or "").upper(), 2)
+        tax_included = bool(self._tax_included_if.met(record))
         for position, line in enumerate(lines, 1):
+            if self._ignore_line_if.met(line):
+                continue
             try:
-                sale.lines.append(self._line(line, decimals))
+                sale.lines.append(self._line(line, decimals, tax_included))
             except ValueError as error:
                 raise ValueError(f"line {position}: {error}") from None
         return sale
 
-    def _line(self, record: Any, decimals: int) -> Line:
+    def _line(self, record: Any, decimals: int, tax_included: bool) -> Line:
         line = self._made(Line, self._coded(Line, record))
         if not (line.item or line.epc):
             raise ValueError(f"{self._names.get('item') or self._names['epc']} is missing")
@@ -149,7 +152,8 @@ class Mapping(Decoder):
         if amount is None and (price := number("price")) is not None:
             amount = price if quantity is None else price * quantity
         if amount is not None:
-            amount = (amount - (number("less") or 0)).scaleb(-decimals)
+            tax = number("tax") if tax_included else None
+            amount = (amount - (number("less") or 0) - (tax or 0)).scaleb(-decimals)
             if quantity and remaining is not None and remaining != quantity:
                 amount = amount * remaining / quantity
         line.quantity, line.amount = quantity if remaining is None else remaining, amount
@@ -173,16 +177,22 @@ class Mapping(Decoder):
         return None if value is None else values.number(value, self._names[name])
 
     def _dated(self, fields: dict[str, Any], record: Any, name: str = "time") -> dict[str, Any]:
-        settings, value = self._settings, self._get[name](record)
+        """Of an array of times, the latest counts."""
+        value, store = self._get[name](record), fields.get("store")
+        if type(value) is list and value:
+            fields[name] = max(self._time(one, name, store) for one in value)
+        else:
+            fields[name] = self._time(value, name, store)
+        return fields
+
+    def _time(self, value: Any, name: str, store: object) -> datetime:
+        settings = self._settings
         try:
             time = values.moment(value, self._names[name], settings.time_unit, settings.time_format)
         except ValueError as error:
             advice = "" if value is None else "; or set `time_unit` or `time_format`"
             raise ValueError(f"{error}{advice}") from None
-        if time.tzinfo is None:
-            time = time.replace(tzinfo=self._timezone_of(str(fields.get("store"))))
-        fields[name] = time
-        return fields
+        return time if time.tzinfo else time.replace(tzinfo=self._timezone_of(str(store)))
 
     def _made(self, kind: type[Mapped], fields: dict[str, Any]) -> Mapped:
         """The event, if its fields are within their limits. A reason names the message's path."""

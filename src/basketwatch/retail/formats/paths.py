@@ -5,15 +5,15 @@
 adds to each record.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from basketwatch.retail.formats.settings import Conditions, Paths
+from basketwatch.retail.formats.settings import Conditions, Paths, Table
 
 Getter = Callable[[Any], Any]
 """Gives the value in a record, or None where it is missing, null or blank."""
 
-_UNSET = (None, False, "false")
+_UNSET: tuple[object, ...] = (None, False, "false", [], {})
 
 
 def listed(paths: Paths) -> tuple[str, ...]:
@@ -56,15 +56,50 @@ class Condition:
             self.met = f"`{path}` is {' or '.join(words)}"
             self.unmet = f"`{path}` is not {' or '.join(words)}"
 
-    @classmethod
-    def all_of(cls, conditions: Conditions) -> list["Condition"]:
-        return [cls(path, wanted) for path, wanted in conditions.items()]
-
     def holds(self, record: Any) -> bool:
         value = self._get(record)
         if isinstance(self._wanted, set):
+            if type(value) is list:
+                return not self._wanted.isdisjoint(str(one).lower() for one in value)
             return str(value).lower() in self._wanted
         return (value not in _UNSET) == self._wanted
+
+
+class Choice:
+    """Tables of conditions. It is met where all the conditions of any one table hold."""
+
+    def __init__(self, tables: Iterable[Table]) -> None:
+        tables = [table for table in tables if table]
+        self.paths = [path for table in tables for path in table]
+        self._tables = [[Condition(*pair) for pair in table.items()] for table in tables]
+
+    @classmethod
+    def all_of(cls, conditions: Conditions) -> "Choice":
+        """A lone table is met where all of its conditions hold."""
+        return cls([conditions] if isinstance(conditions, dict) else conditions)
+
+    @classmethod
+    def any_of(cls, conditions: Conditions) -> "Choice":
+        """A lone table is met where any of its conditions holds."""
+        if isinstance(conditions, dict):
+            return cls({path: wanted} for path, wanted in conditions.items())
+        return cls(conditions)
+
+    def met(self, record: Any) -> str | None:
+        """How a record meets it, if it does."""
+        for table in self._tables:
+            for condition in table:
+                if not condition.holds(record):
+                    break
+            else:
+                return " and ".join(condition.met for condition in table)
+        return None
+
+    def unmet(self, record: Any) -> str | None:
+        """How a record fails the first table, if it meets none."""
+        if not self._tables or self.met(record):
+            return None
+        return next(one.unmet for one in self._tables[0] if not one.holds(record))
 
 
 def _getter(path: str) -> Getter:

@@ -12,8 +12,19 @@ from basketwatch.settings import Secret, Section
 
 Paths = str | tuple[str, ...]
 """Where a value is in a message, or several places of which the first with a value is taken."""
-Conditions = dict[str, bool | int | str | tuple[int | str, ...]]
+Table = dict[str, bool | int | str | tuple[int | str, ...]]
 """For each path, the values to look for. True stands for any value but false."""
+Conditions = Table | tuple[Table, ...]
+"""A list of tables is met where all the conditions of any one of them hold."""
+
+NOT_GOODS: Conditions = (
+    {"gift_card": "true"},
+    {"tip": True},
+    {"tip_payment_gateway": True},
+    {"title": ("Tip", "Custom sale"), "sku": False, "variant_id": False},
+    {"item_type": ("GIFT_CARD", "CUSTOM_AMOUNT")},
+)
+"""The `line_items` that sell no goods: Shopify's, and in the last table Square's."""
 
 
 class Site(Section):
@@ -52,6 +63,8 @@ class MappingSettings(Section):
     void_if: Conditions = field(default_factory=dict)
     lines: Paths = ()
     part: Paths = ()
+    ignore_line_if: Conditions | None = None
+    """By default NOT_GOODS where `lines` is "line_items", and else none."""
 
     item: Paths = ()
     epc: Paths = ()
@@ -60,6 +73,8 @@ class MappingSettings(Section):
     amount: Paths = ()
     price: Paths = ()
     less: Paths = ()
+    tax: Paths = ()
+    tax_included_if: Conditions = field(default_factory=dict)
     money: Literal["major", "minor"] = "major"
 
     reader: Paths = ()
@@ -80,6 +95,8 @@ class MappingSettings(Section):
             raise ValueError("A mapping of a read needs both `store` and `zone`, or else `sites`")
         if self.part and self.revised:
             raise ValueError("`revised` is for whole receipts, so it cannot go with `part`")
+        if bool(self.tax) != bool(self.tax_included_if):
+            raise ValueError("`tax` and `tax_included_if` need each other; else use `less`")
         if self.money == "minor" and not self.currency:
             raise ValueError('Minor units depend on the currency: set `currency`, as in "=USD"')
 
