@@ -1,6 +1,7 @@
 import json
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
+from uuid import UUID
 
 import pytest
 
@@ -15,7 +16,8 @@ FOUND = 200, {"schema": json.dumps(ORDER)}
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append((self.path, self.headers["Authorization"]))
-        status, body = self.server.answers.get(self.path, (404, {"error_code": 40403}))
+        answer = self.server.answers.get(self.path, self.server.otherwise)
+        status, body = answer.pop(0) if isinstance(answer, list) else answer
         if status is None:
             return
         self.send_response(status)
@@ -31,6 +33,7 @@ class Handler(BaseHTTPRequestHandler):
 def registry():
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.answers, server.requests = {}, []
+        server.otherwise = 404, {"error_code": 40403}
         Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
@@ -87,6 +90,50 @@ def test_an_outage_raises_so_that_the_message_is_tried_again(registry, answer):
     assert "hunter2" not in str(raised.value)
     registry.answers[FIRST] = FOUND
     assert read(MESSAGE) == [SALE]
+
+
+SECOND, OTHER_MESSAGE = "/schemas/ids/2", b"\0\0\0\0\2" + MESSAGE[5:]
+DENIED = 403, {"error_code": 40301}
+
+
+@pytest.mark.parametrize("answer", [DENIED, (422, {"error_code": 42201}), (404, "Not Found")])
+@pytest.mark.parametrize("other", [FIRST, "/subjects/mine/versions/latest"])
+def test_a_schema_that_alone_is_refused_rejects_its_messages(registry, answer, other):
+    registry.answers = {SECOND: answer, other: FOUND, "/subjects": (200, ["theirs", "mine"])}
+    assert f"answers {answer[0]} for {SECOND}" in reason(reader_with(registry)(OTHER_MESSAGE))
+
+
+@pytest.mark.parametrize("answer", [DENIED, (401, {"error_code": 401}), (500, {}), (404, "")])
+def test_nothing_is_rejected_while_every_schema_is_refused(registry, answer, monkeypatch):
+    monkeypatch.setattr("basketwatch.edges.registry._LASTING", 0)
+    read, registry.answers[FIRST] = reader_with(registry), FOUND
+    assert read(MESSAGE) == [SALE]
+    registry.answers, registry.otherwise = {"/subjects": (200, ["theirs"])}, answer
+    with pytest.raises(RegistryUnavailableError):
+        read(OTHER_MESSAGE)
+
+
+def test_a_refusal_that_ends_as_the_registry_is_tested_rejects_nothing(registry):
+    registry.answers = {FIRST: FOUND, SECOND: [DENIED, FOUND]}
+    assert reader_with(registry)(OTHER_MESSAGE) == [SALE]
+
+
+def test_a_server_error_for_one_schema_is_waited_for_until_it_has_lasted(registry, monkeypatch):
+    read, registry.answers = reader_with(registry), {FIRST: FOUND, SECOND: (500, {})}
+    with pytest.raises(RegistryUnavailableError):
+        read(OTHER_MESSAGE)
+    monkeypatch.setattr("basketwatch.edges.registry._LASTING", 0)
+    assert "answers 500" in reason(read(OTHER_MESSAGE))
+    registry.answers[SECOND] = 503, {}
+    with pytest.raises(RegistryUnavailableError):
+        read(OTHER_MESSAGE)
+
+
+def test_a_schema_is_fetched_by_the_guid_in_a_header(registry):
+    guid = UUID(int=7)
+    registry.answers[f"/schemas/guids/{guid}"] = FOUND
+    headers = [("__value_schema_id", b"\1" + guid.bytes)]
+    assert reader_with(registry)(MESSAGE[5:], None, headers) == [SALE]
 
 
 def test_schemas_may_come_from_files(tmp_path):

@@ -1,32 +1,28 @@
-"""Avro in Confluent's wire format: a zero byte, a schema's id in four bytes, then one record."""
+"""Avro as the serializers of Confluent and of Apicurio, which Debezium comes with, write it.
 
-import json
+A value or key is one datum. Its schema's id is in a header, or else in front of it: a zero byte and
+a number in four bytes, or a one and a GUID. Apicurio's headers hold a bare number in eight bytes.
+"""
+
 from collections.abc import Sequence
 from functools import lru_cache
 from io import BytesIO
 from typing import Any
+from uuid import UUID
 
-from fastavro import parse_schema, schemaless_reader
-from fastavro.read import LOGICAL_READERS
+from fastavro import schemaless_reader
 
-from basketwatch.retail.formats import limits
-from basketwatch.retail.formats.format import FetchSchema, TimezoneOf
+from basketwatch.retail.formats import avro_schemas, limits
+from basketwatch.retail.formats.format import FetchSchema, Headers, SchemaId, TimezoneOf
 from basketwatch.retail.formats.mapping import FRAME, Mapping
 from basketwatch.retail.formats.settings import MappingSettings, Site
 
 _CACHED = 1024
-_DECIMAL_BYTES = 64
-_read_decimal = LOGICAL_READERS["bytes-decimal"]
-
-
-def _short_decimal(data: bytes, *schemas: Any) -> Any:
-    """Reading a decimal takes time in the square of its length: minutes, for a megabyte."""
-    if len(data) > _DECIMAL_BYTES:
-        raise OverflowError(f"a decimal is longer than the limit of {_DECIMAL_BYTES} bytes")
-    return _read_decimal(data, *schemas)
-
-
-LOGICAL_READERS.update({"bytes-decimal": _short_decimal, "fixed-decimal": _short_decimal})
+_GUID_FRAME = 17
+_ID_HEADERS = {
+    part: (f"__{part}_schema_id", f"apicurio.{part}.contentId", f"apicurio.{part}.globalId")
+    for part in ("key", "value")
+}
 
 
 class Avro(Mapping):
@@ -40,69 +36,53 @@ class Avro(Mapping):
         fetch_schema: FetchSchema,
     ) -> None:
         super().__init__(settings, sites, timezone_of)
-        self._schema = lru_cache(_CACHED)(lambda id: _parsed(id, fetch_schema(id)))
+        local_times = settings.time_unit is None
+        self._schema = lru_cache(_CACHED)(
+            lambda id: avro_schemas.parsed(id, fetch_schema(id), local_times=local_times)
+        )
 
     def _check(self, value: bytes) -> None:
         limits.check_size(value)
 
-    def _parse(self, value: bytes) -> Any:
-        if value[0] or len(value) < FRAME:
-            raise ValueError("not Confluent's wire format, which is a zero byte and a schema id")
-        id = int.from_bytes(value[1:FRAME])
-        schema, body = self._schema(id), BytesIO(value[FRAME:])
+    def _parse(self, value: bytes, headers: Headers) -> Any:
+        if headers and (id := _id_in_header("value", headers)) is not None:
+            return self._datum(id, value)
+        return self._datum(*_unframed(value))
+
+    def _parse_key(self, key: bytes, headers: Headers) -> Any:
+        """A key that names no schema is text: many topics have only their values in Avro."""
         try:
-            record = schemaless_reader(body, schema)
+            if (id := _id_in_header("key", headers)) is not None:
+                return self._datum(id, key)
+            return self._datum(*_unframed(key)) if key[0] <= 1 else super()._parse_key(key, headers)
+        except ValueError as error:
+            raise ValueError(f"the key: {error}") from None
+
+    def _datum(self, id: SchemaId, data: bytes) -> Any:
+        schema, body = self._schema(id), BytesIO(data)
+        try:
+            message: Any = schemaless_reader(body, schema)
         except Exception as error:  # fastavro raises whatever the wrong bytes lead to.
             why = f": {error}" if isinstance(error, OverflowError) else ""
             raise ValueError(f"the bytes are not a record of Avro schema {id}{why}") from None
         if body.read(1):
             raise ValueError(f"bytes are left over after a record of Avro schema {id}")
-        return record
+        return message["value"]
 
 
-def _parsed(id: int, texts: Sequence[str]) -> Any:
-    """The last of some schemas, which may use the types that those before it name."""
-    named: dict[str, Any] = {}
-    try:
-        for text in texts:
-            schema = parse_schema(json.loads(text), named)
-    except Exception as error:
-        raise ValueError(f"schema {id} is not valid Avro: {error}") from None
-    if not _Shapes(id, named).takes_bytes(schema):
-        raise ValueError(f"Avro schema {id} holds no data")
-    return schema
+def _unframed(data: bytes) -> tuple[SchemaId, bytes]:
+    """The schema's id in front, and the bytes after it."""
+    if len(data) >= FRAME and data[0] == 0:
+        return int.from_bytes(data[1:FRAME]), data[FRAME:]
+    if len(data) >= _GUID_FRAME and data[0] == 1:
+        return UUID(bytes=data[1:_GUID_FRAME]), data[_GUID_FRAME:]
+    raise ValueError("not Confluent's wire format, which has a schema id in front or in a header")
 
 
-class _Shapes:
-    """Refuses the two kinds of schema under which a few bad bytes can exhaust the process."""
-
-    def __init__(self, id: int, named: dict[str, Any]) -> None:
-        self._id, self._named = id, named
-        self._seen: dict[str, bool | None] = {}
-
-    def takes_bytes(self, schema: Any) -> bool:
-        if isinstance(schema, str):
-            return (
-                self.takes_bytes(self._named[schema]) if schema in self._named else schema != "null"
-            )
-        if isinstance(schema, list):
-            for branch in schema:
-                self.takes_bytes(branch)
-            return True
-        kind = schema["type"]
-        if kind in ("record", "error"):
-            return self._record(schema)
-        if kind == "map":
-            self.takes_bytes(schema["values"])
-        elif kind == "array" and not self.takes_bytes(schema["items"]):
-            raise ValueError(f"Avro schema {self._id} has an array of nothing, which is not read")
-        return bool(kind != "null" and schema.get("size") != 0)
-
-    def _record(self, schema: Any) -> bool:
-        name = schema["name"]
-        if name not in self._seen:
-            self._seen[name] = None
-            self._seen[name] = sum(self.takes_bytes(f["type"]) for f in schema["fields"]) > 0
-        if (takes_bytes := self._seen[name]) is None:
-            raise ValueError(f"Avro schema {self._id} has no limit on nesting: {name} holds itself")
-        return takes_bytes
+def _id_in_header(part: str, headers: Headers) -> SchemaId | None:
+    """That of the "key" or the "value". Of headers with one name, the last counts."""
+    named = dict(headers)
+    confluents, *apicurios = map(named.get, _ID_HEADERS[part])
+    if confluents:
+        return _unframed(confluents)[0]
+    return next((int.from_bytes(id) for id in apicurios if id and len(id) == 8), None)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from basketwatch.retail.events import MAX_TEXT, Bad, Decoded, Ignored
@@ -11,7 +12,8 @@ from basketwatch.retail.formats import limits
 Element = TypeVar("Element")
 Headers = Sequence[tuple[str, bytes]]
 TimezoneOf = Callable[[str], ZoneInfo]
-FetchSchema = Callable[[int], Sequence[str]]
+SchemaId = int | UUID
+FetchSchema = Callable[[SchemaId], Sequence[str]]
 """Gives the Avro schema with an id, after those that it refers to. It raises ValueError if there is
 none, and OSError if it cannot tell for now."""
 

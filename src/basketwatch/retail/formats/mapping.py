@@ -68,24 +68,39 @@ class Mapping(Decoder):
             for path in paths.listed(at)
         ]
         used += [*self._only_if.paths, *self._ignore_if.paths, *self._void_if.paths]
-        self._envelope = {path for path in used if path == "@key" or path.startswith("@header:")}
+        self._envelope = set(filter(paths.in_envelope, used))
 
     def _read(self, value: bytes, key: bytes | None, headers: Headers) -> Sequence[Decoded]:
-        message, where = self._parse(value), ""
+        message, where = self._parse(value, headers), ""
         for root, get in self._roots:
             if type(found := get(message)) in (dict, list):
                 message, where = found, root
                 break
         for source in self._envelope:
-            text = from_envelope(source, key, headers)
+            found = self._from_envelope(source, key, headers)
             for record in message if type(message) is list else [message]:
                 if type(record) is dict:
-                    record[source] = text
+                    record[source] = found
         return each(message, self._event, where) if type(message) is list else self._event(message)
 
-    def _parse(self, value: bytes) -> Any:
+    def _parse(self, value: bytes, headers: Headers) -> Any:
         """Confluent's JSON serializer puts a zero byte and a schema's id in front."""
         return values.parse(value if value[0] else value[FRAME:])
+
+    def _parse_key(self, key: bytes, headers: Headers) -> Any:
+        return key.decode(errors="replace")
+
+    def _from_envelope(self, source: str, key: bytes | None, headers: Headers) -> Any:
+        """A key that is a record stands for its fields, joined by "/"; "@key.a" is one of them."""
+        if not key or not source.startswith("@key"):
+            return from_envelope(source, key, headers)
+        found = self._parse_key(key, headers)
+        if field := source.removeprefix("@key"):
+            return paths.getter(field)(values.parse(found) if type(found) is str else found)
+        if type(found) is dict:
+            codes = [one for name, one in found.items() if not name.startswith(("__", "@"))]
+            return "/".join(str(values.code(one)) for one in codes if one is not None)
+        return found
 
     def _event(self, record: Any) -> tuple[Decoded]:
         if type(record) is not dict:

@@ -1,8 +1,8 @@
 """Paths into a message, and conditions on what they find.
 
 "a.b" is a key within a key, "a.0" an array's first element, "a.*.b" that key of every element,
-"." the record itself and "=text" a constant. "@key" and "@header:NAME" are keys that the mapping
-adds to each record.
+"." the record itself and "=text" a constant. "@key", "@key.a" and "@header:NAME" are keys that the
+mapping adds to each record.
 """
 
 from collections.abc import Callable, Iterable
@@ -18,6 +18,11 @@ _UNSET: tuple[object, ...] = (None, False, "false", [], {})
 
 def listed(paths: Paths) -> tuple[str, ...]:
     return (paths,) if isinstance(paths, str) else paths
+
+
+def in_envelope(path: str) -> bool:
+    """Whether a path leads into the Kafka message's key or headers."""
+    return path == "@key" or path.startswith(("@key.", "@header:"))
 
 
 def named(paths: Paths) -> str:
@@ -105,7 +110,7 @@ class Choice:
 def _getter(path: str) -> Getter:
     if path.startswith("="):
         return lambda _: path[1:]
-    steps = [path] if path.startswith("@header:") else [step for step in path.split(".") if step]
+    steps = [path] if in_envelope(path) else [step for step in path.split(".") if step]
     if "*" in steps:
         star = steps.index("*")
         array, element = _getter(".".join(steps[:star])), _getter(".".join(steps[star + 1 :]))
