@@ -84,7 +84,7 @@ def _of_hex(digits: str) -> str:
         return _sgtin_96(int(digits[:24], 16)) or digits
     if header in _OTHER_HEADERS and len(digits) >= 24 and (urn := _pure_urn(digits)):
         return identity(urn)
-    return sgtin_plus.element_string(digits) or digits
+    return (header >= "F7" and sgtin_plus.element_string(digits)) or digits
 
 
 def _sgtin_96(bits: int) -> str | None:

@@ -30,8 +30,8 @@ _CODES: dict[type, tuple[str, ...]] = {
     Void: ("id", "store"),
     Line: ("item", "epc"),
 }
-_OTHERS = "time", "revised", "lines", "antenna", "rssi"
-_NUMBERS = "quantity", "remaining", "amount", "price", "less", "tax"
+_OTHERS = "time", "revised", "lines", "antenna", "rssi", "tax"
+_NUMBERS = "quantity", "remaining", "amount", "price", "less"
 
 
 class Mapping(Decoder):
@@ -57,6 +57,7 @@ class Mapping(Decoder):
         self._roots = [(f".{root}", paths.getter(root)) for root in paths.listed(settings.root)]
         self._only_if = Choice.all_of(settings.only_if)
         self._ignore_if = Choice.any_of(settings.ignore_if)
+        self._filters = bool(settings.only_if or settings.ignore_if)
         self._void_if = Choice.any_of(settings.void_if)
         self._tax_included_if = Choice.any_of(settings.tax_included_if)
         if (not_goods := settings.ignore_line_if) is None:
@@ -105,7 +106,7 @@ class Mapping(Decoder):
     def _event(self, record: Any) -> tuple[Decoded]:
         if type(record) is not dict:
             raise ValueError("a record must be an object")
-        if reason := self._ignore_if.met(record) or self._only_if.unmet(record):
+        if self._filters and (reason := self._ignore_if.met(record) or self._only_if.unmet(record)):
             return (Ignored(reason),)
         if self._settings.type == "read":
             return (self._tag_read(record),)
@@ -167,7 +168,7 @@ class Mapping(Decoder):
         if amount is None and (price := number("price")) is not None:
             amount = price if quantity is None else price * quantity
         if amount is not None:
-            tax = number("tax") if tax_included else None
+            tax = self._number("tax", record) if tax_included else None
             amount = (amount - (number("less") or 0) - (tax or 0)).scaleb(-decimals)
             if quantity and remaining is not None and remaining != quantity:
                 amount = amount * remaining / quantity

@@ -49,6 +49,8 @@ class Condition:
 
     def __init__(self, path: str, wanted: bool | int | str | tuple[int | str, ...]) -> None:
         self._get = _getter(path)
+        self.needed_key = path if wanted is not False and path.isidentifier() else None
+        """A key that a record must have for this to hold, which is quicker to look for."""
         self._wanted: bool | set[str]
         if isinstance(wanted, bool):
             self._wanted = wanted
@@ -63,6 +65,8 @@ class Condition:
 
     def holds(self, record: Any) -> bool:
         value = self._get(record)
+        if value is None:
+            return self._wanted is False
         if isinstance(self._wanted, set):
             if type(value) is list:
                 return not self._wanted.isdisjoint(str(one).lower() for one in value)
@@ -77,6 +81,7 @@ class Choice:
         tables = [table for table in tables if table]
         self.paths = [path for table in tables for path in table]
         self._tables = [[Condition(*pair) for pair in table.items()] for table in tables]
+        self._needs = [(table[0].needed_key, table) for table in self._tables]
 
     @classmethod
     def all_of(cls, conditions: Conditions) -> "Choice":
@@ -92,7 +97,9 @@ class Choice:
 
     def met(self, record: Any) -> str | None:
         """How a record meets it, if it does."""
-        for table in self._tables:
+        for key, table in self._needs:
+            if key and type(record) is dict and key not in record:
+                continue
             for condition in table:
                 if not condition.holds(record):
                     break
@@ -121,6 +128,11 @@ def _getter(path: str) -> Getter:
 
         return every
 
+    def look_up(record: Any) -> Any:
+        """The usual path, of one key, needs no loop."""
+        value = record.get(path) if type(record) is dict else None
+        return value if value or value != "" else None
+
     def walk(value: Any) -> Any:
         for step in steps:
             if type(value) is dict:
@@ -131,4 +143,4 @@ def _getter(path: str) -> Getter:
                 return None
         return value if value or value != "" else None
 
-    return walk
+    return look_up if steps == [path] and not path.isdecimal() else walk
