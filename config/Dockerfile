@@ -17,8 +17,11 @@ RUN useradd --uid 10001 basketwatch \
     && basketwatch init /etc/basketwatch/basketwatch.toml
 USER 10001
 VOLUME /var/lib/basketwatch
-EXPOSE 8750
+# The second port is that of a group's assemblers and miners.
+EXPOSE 8750 8770
 HEALTHCHECK --start-period=2m \
-    CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8750/healthz')"]
+    CMD for port in 8750 8770; do \
+        python -c "import urllib.request as u; u.urlopen('http://127.0.0.1:$port/healthz')" && exit 0; \
+    done; exit 1
 ENTRYPOINT ["basketwatch"]
 CMD ["run", "--config", "/etc/basketwatch/basketwatch.toml"]

@@ -21,21 +21,23 @@ def run(
 ) -> None:
     """Run the daemon: events from Kafka in; snapshots, alerts and rejects out."""
     from basketwatch.config import load
-    from basketwatch.daemon import logs
-    from basketwatch.daemon import run as daemon
-    from basketwatch.daemon.group import dashboard, worker
+    from basketwatch.daemon import logs, probes
 
     if role == "dashboard" and until_end:
         raise ValueError("the dashboard has no end to stop at: leave out --until-end")
     settings = load(config)
     logs.start()
     try:
-        if role is None:
-            daemon.run(settings, config.parent, until_end=until_end)
-        elif role == "dashboard":
-            dashboard.run(settings)
-        else:
-            worker.run(settings, role, until_end=until_end)
+        with probes.opened(settings.web, worker=role in ("assembler", "miner")) as server:
+            from basketwatch.daemon import run as daemon
+            from basketwatch.daemon.group import dashboard, worker
+
+            if role is None:
+                daemon.run(settings, config.parent, server, until_end=until_end)
+            elif role == "dashboard":
+                dashboard.run(settings, server)
+            else:
+                worker.run(settings, role, server, until_end=until_end)
     except (ValueError, OSError) as error:
         logs.error(str(error))
         raise typer.Exit(1) from None

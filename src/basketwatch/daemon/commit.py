@@ -80,7 +80,7 @@ class Committer:
         self._keeper.keep(checkpoint.changes, outbox)
         # 3. Publish the outbox and its stamp, in one Kafka transaction.
         self.publish(outbox)
-        # 4. Tell the dashboard and the webhooks.
+        # 4. Tell the dashboard.
         self.show(checkpoint.records)
         # 5. Empty the stored outbox, since Kafka forgets stamps after some days.
         self._keeper.empty(outbox)

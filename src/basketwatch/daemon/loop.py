@@ -17,6 +17,7 @@ from basketwatch.daemon.work import Work
 from basketwatch.edges.kafka.cluster import Offsets
 from basketwatch.edges.kafka.messages import Record
 from basketwatch.edges.kafka.reader import Batch, Reader
+from basketwatch.edges.webhooks.delivery import Delivery
 from basketwatch.engine.output import Reject
 from basketwatch.engine.snapshot import Snapshot
 from basketwatch.engine.snapshot_job import SnapshotJob
@@ -61,6 +62,7 @@ class Loop:
     source: Reader
     committer: Committer
     repeats: Repeats
+    delivery: Delivery
     report: Callable[[bool, int], None]
     """Told whether the loop is ready, and its lag."""
     watchdog: Watchdog
@@ -97,10 +99,14 @@ class Loop:
         self._collect(wait=True)
 
     def close(self) -> None:
-        """Commit all that has been done."""
+        """Commit all that has been done, and then which of its posts the webhooks have taken."""
         self._collect()
-        self._commit()
+        self._commit(last=True)
         self._committing.result()
+        self.delivery.drain()
+        if self.delivery.news:
+            self._commit()
+            self._committing.result()
         self._commits.shutdown()
 
     def _feed(self, batch: Batch) -> None:
@@ -140,21 +146,26 @@ class Loop:
         pending = self._pending
         if self._committing.done():
             self._committing.result()
-            if pending.due:
+            if pending.due or self.delivery.news:
                 self._commit()
         elif pending.large or pending.age > _MOST_SECONDS:
             self._commit()
 
-    def _commit(self) -> None:
+    def _commit(self, *, last: bool = False) -> None:
         self._committing.result()
         offsets = furthest(self.source.position.offsets, self._published_until)
         parcels = self.work.parcels(self.source.seen, self.source.clear)
-        checkpoint = Checkpoint(self.work.changes(), self._pending.records, offsets, parcels)
-        self._committing = self._commits.submit(self.committer.commit, checkpoint)
+        changes = self.work.changes() + self.delivery.checkpoint(self._pending.records, last=last)
+        checkpoint = Checkpoint(changes, self._pending.records, offsets, parcels)
+        self._committing = self._commits.submit(self._commit_and_post, checkpoint)
         self._pending = _Pending()
         for record in checkpoint.records:
             if isinstance(record, Snapshot):
                 _log_snapshot(record)
+
+    def _commit_and_post(self, checkpoint: Checkpoint) -> None:
+        self.committer.commit(checkpoint)
+        self.delivery.committed()
 
     def _report(self) -> None:
         ready = not self._published_until and not self.watchdog.troubled

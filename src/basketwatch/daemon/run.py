@@ -9,6 +9,7 @@ from pathlib import Path
 
 from basketwatch.config import Config
 from basketwatch.daemon import logs, recovery
+from basketwatch.daemon.answers import Journal
 from basketwatch.daemon.commit import Committer, Disk
 from basketwatch.daemon.group.layout import refuse_a_groups_name
 from basketwatch.daemon.intake import decoders, topic_inputs
@@ -22,10 +23,12 @@ from basketwatch.edges.kafka.cluster import Cluster, explained
 from basketwatch.edges.kafka.publisher import Publisher
 from basketwatch.edges.kafka.source import Source
 from basketwatch.edges.state.store import StateStore
+from basketwatch.edges.web.server import Server
+from basketwatch.edges.webhooks.delivery import Delivery, Webhooks
 from basketwatch.engine.engine import Engine
 
 
-def run(config: Config, folder: Path, *, until_end: bool) -> None:
+def run(config: Config, folder: Path, server: Server | None, *, until_end: bool) -> None:
     """Run until SIGTERM or SIGINT, or the end of the topics. `folder` is the config file's."""
     inputs, stopping = topic_inputs(config), stop_on_signals()
     watchdog, lock = Watchdog(config.kafka.patience, stopping), threading.Lock()
@@ -42,7 +45,9 @@ def run(config: Config, folder: Path, *, until_end: bool) -> None:
         )
         repeats = Repeats(engine.ledger)
         decoding = decoders(inputs, engine.classifier.timezone, watchdog)
-        services = stack.enter_context(serve(config, engine, lock, spool=directory / "webhooks"))
+        answers, webhooks = Journal(store, engine, lock), Webhooks(config.webhooks)
+        services = stack.enter_context(serve(config, engine, lock, answers.keep, server))
+        services.board.webhooks = webhooks.tally
         watchdog.on_trouble = lambda: services.report(False, 0)
 
         stack.enter_context(explained(config.kafka))
@@ -54,7 +59,11 @@ def run(config: Config, folder: Path, *, until_end: bool) -> None:
         publisher = stack.enter_context(
             watchdog.closing(ask(lambda: Publisher(cluster, config.kafka.name)))
         )
-        progress = ask(lambda: recovery.finish_commit(outbox, publisher, services.show))
+        interrupted: list[object] = []
+        progress = ask(lambda: recovery.finish_commit(outbox, publisher, interrupted.extend))
+        services.show(interrupted)
+        delivery = stack.enter_context(Delivery(webhooks, engine.ledger))
+        delivery.inherit(directory / "webhooks", interrupted)
         current = outbox is not None and progress.knows(outbox)
         if not current:
             ask(lambda: repeats.read_back(cluster))
@@ -63,7 +72,7 @@ def run(config: Config, folder: Path, *, until_end: bool) -> None:
         stamp = outbox.stamp if outbox and current else min(progress.stamps, default="")
         committer = Committer(Disk(store, watchdog), publisher, watchdog, services.show, stamp)
         work = EngineWork(engine, lock, decoding)
-        loop = Loop(work, source, committer, repeats, services.report, watchdog, stopping)
+        loop = Loop(work, source, committer, repeats, delivery, services.report, watchdog, stopping)
         places = {"inputs": list(inputs), "state": directory, "dashboard": services.url}
         logs.info("started", **places, window=_window_size(engine))
 

@@ -1,18 +1,17 @@
-"""What runs beside the engine: the dashboard and the webhooks."""
+"""The dashboard, as it runs beside the engine."""
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 
-from basketwatch.alerts.alert import Alert
 from basketwatch.config import Config
+from basketwatch.daemon import probes
 from basketwatch.edges.files import master
 from basketwatch.edges.web.alert_log import Control
 from basketwatch.edges.web.board import Board
-from basketwatch.edges.web.server import serving
-from basketwatch.edges.webhooks.delivery import Webhooks
+from basketwatch.edges.web.routes import application
+from basketwatch.edges.web.server import Server
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.views import View
 from basketwatch.retail.catalog import Catalog
@@ -22,13 +21,11 @@ from basketwatch.retail.classes import Classifier
 @dataclass(frozen=True)
 class Services:
     board: Board
-    webhooks: Webhooks
     url: str | None
     """Of the dashboard, unless it is turned off."""
 
     def show(self, records: Sequence[object]) -> None:
         """Take records that have been committed."""
-        self.webhooks.send(record for record in records if isinstance(record, Alert))
         self.board.show(records)
 
     def report(self, ready: bool, lag: int) -> None:
@@ -41,11 +38,11 @@ def serve(
     engine: Engine | None,
     lock: threading.Lock,
     control: Control | None = None,
-    spool: Path | None = None,
+    server: Server | None = None,
 ) -> Iterator[Services]:
-    """With no engine, published records are only shown, and `control` takes answers to alerts.
+    """Serve the dashboard on `server`, or else on a new one.
 
-    `spool` is the folder in which posts to webhooks wait.
+    With no engine, it shows only published records. `control` takes the answers to alerts.
     """
     if engine:
         board = Board(config, engine.catalog, engine.classifier, View(engine, lock), control)
@@ -53,8 +50,8 @@ def serve(
         data = master.load(config.master)
         catalog = Catalog(config.items, config.money, data)
         board = Board(config, catalog, Classifier(config.classes, data), None, control)
-    with ExitStack() as stack:
-        webhooks = stack.enter_context(Webhooks(config.webhooks if engine else (), spool))
-        board.webhooks = lambda: webhooks.tally
-        url = stack.enter_context(serving(board, config.web)) if config.web.enabled else None
-        yield Services(board, webhooks, url)
+    with (
+        nullcontext(server) if server else probes.opened(config.web) as opened,
+        opened.serving(application(board), board.sample) if opened else nullcontext(),
+    ):
+        yield Services(board, opened.url if opened else None)

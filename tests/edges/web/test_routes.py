@@ -141,7 +141,7 @@ def test_with_no_engine_records_are_shown_and_answers_are_passed_on():
         assert server.ask("/api/lookup?item=belt")[0] == 501
         server.ask("/api/alerts/acknowledge", {"id": alert.id})
         (shown,) = server.ask("/api/alerts/snooze", {"id": alert.id, "seconds": 9})[1]["active"]
-        assert control.mock_calls == [call.acknowledge(alert.id), call.snooze(alert.id, 9)]
+        assert control.mock_calls == [call(alert.id, None), call(alert.id, 9)]
         assert shown["acknowledged"]
         assert shown["snoozed_until"]
         server.shop.settle()
@@ -149,3 +149,10 @@ def test_with_no_engine_records_are_shown_and_answers_are_passed_on():
         server.services.show([msgspec.structs.replace(alert, state="resolved")])
         answer = server.ask("/api/alerts")[1]
         assert (answer["active"], len(answer["resolved"])) == ([], 1)
+
+
+def test_an_answer_that_cannot_be_kept_is_refused_and_not_shown():
+    with served(control=Mock(side_effect=OSError("the disk is full"))) as server:
+        status, answer = server.ask("/api/alerts/acknowledge", {"id": server.shop.raise_alert().id})
+        assert (status, "the disk is full" in answer["error"]) == (503, True)
+        assert not server.ask("/api/alerts")[1]["active"][0]["acknowledged"]

@@ -1,56 +1,36 @@
 """People's answers to alerts, on their way from a dashboard to the task that raised the alert."""
 
 import time
-from collections import deque
-from contextlib import closing
-from uuid import uuid4
 
-from msgspec import Struct, json
+from msgspec import json
 
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.publisher import Addressed, Outbox, Publisher
+from basketwatch.daemon.answers import Answer
+from basketwatch.daemon.watchdog import Watchdog
+from basketwatch.edges.kafka.cluster import Cluster, explained
 from basketwatch.edges.kafka.reader import RELAXED, Position
 from basketwatch.edges.kafka.source import Source
 from basketwatch.engine.engine import Engine
 
+_TIMEOUT = 2.0
 
-class Answer(Struct):
-    id: str
-    snooze: float | None
-    """Seconds; None for an acknowledgement."""
-    given: float
-    """The wall time."""
-
-    @classmethod
-    def of(cls, value: bytes) -> "Answer":
-        return json.decode(value, type=cls)
-
-    @property
-    def left(self) -> float | None:
-        """What is left of a snooze."""
-        return self.snooze and max(0.0, self.snooze - max(0.0, time.time() - self.given))
+decode = json.Decoder(Answer).decode
 
 
 class Outgoing:
-    """A dashboard's end. Any thread may answer, and none waits for Kafka."""
+    """A dashboard's end. An answer is in Kafka when `keep` returns."""
 
-    def __init__(self) -> None:
-        self._unsent: deque[Answer] = deque()
+    def __init__(self, topic: str, watchdog: Watchdog) -> None:
+        self.cluster: Cluster | None = None
+        """None until the dashboard has connected."""
+        self._topic, self._watchdog = topic, watchdog
 
-    def acknowledge(self, id: str) -> None:
-        self._unsent.append(Answer(id, None, time.time()))
-
-    def snooze(self, id: str, seconds: float) -> None:
-        self._unsent.append(Answer(id, seconds, time.time()))
-
-    def send(self, cluster: Cluster, topic: str) -> None:
-        """After a ConnectionError, call again: an answer that is sent twice does no harm."""
-        if answers := self._unsent.copy():
-            messages = [Addressed(topic, 0, None, json.encode(answer)) for answer in answers]
-            with closing(Publisher(cluster, f"{topic}-{uuid4()}")) as publisher:
-                publisher.publish(Outbox([], {}, "", "", messages))
-            for _ in answers:
-                self._unsent.popleft()
+    def keep(self, id: str, seconds: float | None) -> None:
+        """Snooze an alert or, with None, acknowledge it. Raises OSError if Kafka is not there."""
+        if self.cluster is None or self._watchdog.troubled:
+            raise ConnectionError("Kafka is not answering")
+        with explained(self.cluster.settings):
+            answer = json.encode(Answer(id, seconds, time.time()))
+            self.cluster.append(self._topic, None, answer, _TIMEOUT)
 
 
 class Incoming:
@@ -61,10 +41,10 @@ class Incoming:
         self._answers: list[tuple[int, Answer]] = []
 
     def read(self) -> None:
-        self._answers += [(r.offset, Answer.of(r.value)) for r in self._source.read().records]
+        self._answers += [(r.offset, decode(r.value)) for r in self._source.read().records]
 
     def apply(self, engine: Engine) -> None:
-        """Those that this engine has not had. Of each, all engines but one make nothing."""
+        """Give an engine the answers that it has not had. It ignores those to others' alerts."""
         done = engine.ledger.table("answered", "", int)
         if not self._answers or self._answers[-1][0] == done.get(""):
             return

@@ -8,7 +8,7 @@ from typing import Any
 
 from basketwatch.config import Config
 from basketwatch.daemon import logs
-from basketwatch.daemon.group.answers import Answer, Outgoing
+from basketwatch.daemon.group.answers import Outgoing, decode
 from basketwatch.daemon.group.layout import Layout
 from basketwatch.daemon.intake import source_of, topic_inputs
 from basketwatch.daemon.services import Services, serve
@@ -18,6 +18,7 @@ from basketwatch.edges.kafka.published import Published
 from basketwatch.edges.kafka.publisher import create_outputs
 from basketwatch.edges.kafka.reader import Position
 from basketwatch.edges.kafka.source import Source
+from basketwatch.edges.web.server import Server
 from basketwatch.settings import HOUR
 
 _SNAPSHOTS_BACK, _OFFSETS_BACK = 6 * HOUR, 1000
@@ -26,13 +27,14 @@ _IN_FLIGHT = 20
 """So many offsets between two stages are heartbeats and commit markers on their way, not lag."""
 
 
-def run(config: Config) -> None:
+def run(config: Config, server: Server | None) -> None:
     """Serve until SIGTERM or SIGINT."""
     inputs, layout, stopping = list(topic_inputs(config)), Layout(config), stop_on_signals()
-    watchdog, answers = Watchdog(config.kafka.patience, stopping), Outgoing()
+    watchdog = Watchdog(config.kafka.patience, stopping)
+    answers = Outgoing(layout.answers, watchdog)
     ask = partial(watchdog.ask, config.kafka)
     with ExitStack() as stack:
-        services = stack.enter_context(serve(config, None, threading.Lock(), answers))
+        services = stack.enter_context(serve(config, None, threading.Lock(), answers.keep, server))
         watchdog.on_trouble = lambda: services.report(False, 0)
         stack.enter_context(explained(config.kafka))
         cluster = stack.enter_context(
@@ -41,6 +43,7 @@ def run(config: Config) -> None:
         ask(lambda: cluster.require(inputs))
         ask(lambda: create_outputs(cluster))
         ask(lambda: layout.create(cluster))
+        answers.cluster = cluster
         topics = [*config.kafka.outputs.values(), layout.answers]
         position = Position(ask(lambda: _recent(cluster)))
         source = stack.enter_context(watchdog.closing(Source(cluster, topics, position)))
@@ -52,11 +55,9 @@ def run(config: Config) -> None:
             for message in watchdog.insist("input from Kafka", source.read).records:
                 show(message)
             source.gaps.clear()
-            ask(lambda: answers.send(cluster, layout.answers))
             if time.monotonic() - measured > _LAG_EVERY:
                 lag, measured = ask(lambda: _lag(cluster, layout, inputs)), time.monotonic()
             services.report(source.clear > 0, lag)
-        ask(lambda: answers.send(cluster, layout.answers))
     logs.info("stopped")
 
 
@@ -68,7 +69,7 @@ class _Shown:
     def __call__(self, message: Any) -> None:
         try:
             if (output := self._outputs.get(message.topic)) is None:
-                answer = Answer.of(message.value)
+                answer = decode(message.value)
                 self._services.board.alerts.note(answer.id, answer.left)
             elif record := self._published.record(output, message.key, message.value):
                 self._services.show([record])

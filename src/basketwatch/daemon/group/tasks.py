@@ -1,7 +1,6 @@
 """One task, from taking it over to leaving it. It runs the same loop as the single process."""
 
 import threading
-from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +11,7 @@ from basketwatch.daemon.commit import Committer
 from basketwatch.daemon.group.answers import Incoming
 from basketwatch.daemon.group.assembling import Assembling, Reached
 from basketwatch.daemon.group.forwarding import Copied, Forwarding, Routed
+from basketwatch.daemon.group.health import WorkerBoard
 from basketwatch.daemon.group.key import CustomerKey
 from basketwatch.daemon.group.layout import Layout, Task
 from basketwatch.daemon.group.mining import Mining
@@ -24,11 +24,11 @@ from basketwatch.daemon.work import SNAPSHOT_EVERY, Work
 from basketwatch.edges.kafka.changelog import Changelog
 from basketwatch.edges.kafka.cluster import Cluster, explained
 from basketwatch.edges.kafka.exchange import Exchange, Inbox
-from basketwatch.edges.kafka.messages import Record
 from basketwatch.edges.kafka.parcels import Place
 from basketwatch.edges.kafka.publisher import Publisher
 from basketwatch.edges.kafka.reader import RELAXED, Reader
 from basketwatch.edges.kafka.source import Source
+from basketwatch.edges.webhooks.delivery import Delivery, Webhooks
 from basketwatch.engine.engine import Engine
 from basketwatch.ledger import Change, Ledger
 from basketwatch.retail.classes import Classifier
@@ -38,7 +38,7 @@ from basketwatch.retail.records import Add, Retract, Shelf
 
 @dataclass
 class Tasks:
-    """What the tasks of one worker share. `show` is given the records that they have committed."""
+    """What the tasks of one worker share."""
 
     config: Config
     layout: Layout
@@ -47,7 +47,8 @@ class Tasks:
     watchdog: Watchdog
     answers: Incoming
     key: CustomerKey
-    show: Callable[[Sequence[Record]], None]
+    webhooks: Webhooks
+    board: WorkerBoard
 
     def run(self, task: Task, stopping: threading.Event, *, until_end: bool = False) -> None:
         """Raises FencedError if another worker takes the task over."""
@@ -64,9 +65,11 @@ class Tasks:
             del rows
 
             stack.enter_context(self.watchdog.closing(source))
-            committer = Committer(changelog, publisher, self.watchdog, self.show, stamp)
+            committer = Committer(changelog, publisher, self.watchdog, self.board.show, stamp)
+            delivery = stack.enter_context(Delivery(self.webhooks, ledger))
+            report = stack.enter_context(self.board.watching(task, work))
             loop = Loop(
-                work, source, committer, Repeats(ledger), lambda *_: None, self.watchdog, stopping
+                work, source, committer, Repeats(ledger), delivery, report, self.watchdog, stopping
             )
             loop.run(ask(source.ends) if until_end else None)
             if not stopping.is_set():

@@ -3,16 +3,15 @@
 import gc
 import sys
 import threading
-from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import NamedTuple
 
-from basketwatch.alerts.alert import Alert
 from basketwatch.config import Config
 from basketwatch.daemon import logs
 from basketwatch.daemon.group.answers import Incoming
+from basketwatch.daemon.group.health import WorkerBoard
 from basketwatch.daemon.group.key import agreed_key
 from basketwatch.daemon.group.layout import STAGES, Layout, Role, Task
 from basketwatch.daemon.group.tasks import Tasks
@@ -21,15 +20,16 @@ from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
 from basketwatch.edges.files import master
 from basketwatch.edges.kafka.cluster import Cluster, explained
 from basketwatch.edges.kafka.membership import Membership
-from basketwatch.edges.kafka.messages import Record
 from basketwatch.edges.kafka.publisher import FencedError
+from basketwatch.edges.web.routes import probes_and_metrics
+from basketwatch.edges.web.server import Server
 from basketwatch.edges.webhooks.delivery import Webhooks
 
 _REST = 3.0
 """After being fenced: long enough to hear from the group whether the task is still ours."""
 
 
-def run(config: Config, role: Role, *, until_end: bool) -> None:
+def run(config: Config, role: Role, server: Server | None, *, until_end: bool) -> None:
     """Run until SIGTERM or SIGINT or, alone and with every shard, until the end of the topics."""
     inputs, layout, stopping = topic_inputs(config), Layout(config), stop_on_signals()
     known, watchdog = (
@@ -41,10 +41,11 @@ def run(config: Config, role: Role, *, until_end: bool) -> None:
     sys.setswitchinterval(0.001)  # a commit waits for the GIL at each of its many round trips
 
     with ExitStack() as stack:
-        webhooks = stack.enter_context(Webhooks(config.webhooks))
-
-        def show(records: Sequence[Record]) -> None:
-            webhooks.send([record for record in records if isinstance(record, Alert)])
+        webhooks = Webhooks(config.webhooks)
+        board = WorkerBoard(config, known, lambda: watchdog.troubled)
+        board.webhooks = webhooks.tally
+        if server:
+            stack.enter_context(server.serving(probes_and_metrics(board), board.sample))
 
         stack.enter_context(explained(config.kafka))
         cluster = stack.enter_context(
@@ -54,9 +55,9 @@ def run(config: Config, role: Role, *, until_end: bool) -> None:
         ask(lambda: layout.create(cluster))
         key = ask(lambda: agreed_key(config, cluster, layout))
         answers = stack.enter_context(watchdog.closing(Incoming(cluster, layout.answers)))
-        tasks = Tasks(config, layout, known, cluster, watchdog, answers, key, show)
+        tasks = Tasks(config, layout, known, cluster, watchdog, answers, key, webhooks, board)
         worker = stack.enter_context(closing(_Worker(tasks)))
-        logs.info("started", role=role, shards=layout.shards[role])
+        logs.info("started", role=role, shards=layout.shards[role], probes=server and server.url)
         if until_end:
             for stage in STAGES[role]:
                 worker.run_to_end(layout.tasks(stage), stopping)
@@ -86,6 +87,7 @@ class _Worker:
 
     def keep(self, wanted: set[Task]) -> None:
         """Start and stop tasks until just these run, without waiting. Raises what one raised."""
+        self._tasks.board.wanted = wanted
         for task, (stopping, outcome) in list(self._running.items()):
             if outcome.done():
                 self._running.pop(task).outcome.result()
@@ -106,6 +108,7 @@ class _Worker:
                 except FencedError:
                     raise OSError("fenced: stop the other workers before --until-end") from None
 
+        self._tasks.board.wanted = set(tasks)
         if not stopping.is_set():
             list(self._threads.map(run, tasks))
 

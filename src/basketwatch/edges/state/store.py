@@ -1,6 +1,7 @@
 """The ledger's rows in SQLite. Each write is atomic, and on the disk when it returns."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -39,6 +40,7 @@ class StateStore:
     def __init__(self, directory: Path) -> None:
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path = directory / FILE
+        self._writing = threading.Lock()
         self._connect()
 
     def load(self) -> Iterator[Change]:
@@ -60,10 +62,10 @@ class StateStore:
             yield from self._verified_rows()
 
     def write(self, changes: Sequence[Change]) -> None:
-        """Store all of the changes or none. Raises OSError if the disk will not take them."""
+        """Store all of the changes or none, from any thread. Raises OSError if the disk refuses."""
         kept = [(*change, _checksum(*change)) for change in changes if change.value is not None]
         gone = [change[:3] for change in changes if change.value is None]
-        with self._explained(), self._db:
+        with self._writing, self._explained(), self._db:
             self._execute(_DELETE, gone)
             self._execute(_PUT, kept)
 
@@ -76,7 +78,8 @@ class StateStore:
         return aside
 
     def close(self) -> None:
-        self._db.close()
+        with self._writing:
+            self._db.close()
 
     def _connect(self) -> None:
         with self._explained():

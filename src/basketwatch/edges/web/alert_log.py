@@ -2,8 +2,9 @@
 
 import threading
 from collections import Counter, deque
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import Any, Protocol
+from typing import Any
 
 from msgspec import structs
 
@@ -14,11 +15,13 @@ MOST_SHOWN = 500
 _MOST_FIRING = 20_000
 
 
-class Control(Protocol):
-    """Takes people's answers to the engine."""
+Control = Callable[[str, float | None], None]
+"""Keeps an answer for good: an alert's id, and the seconds of a snooze or None to acknowledge it.
+It raises OSError if it cannot."""
 
-    def acknowledge(self, id: str) -> object: ...
-    def snooze(self, id: str, seconds: float) -> object: ...
+
+class NotKeptError(Exception):
+    """An answer could not be stored."""
 
 
 class AlertLog:
@@ -29,7 +32,7 @@ class AlertLog:
         self.changes = 0
         self.now = datetime.fromtimestamp(0, UTC)
         """Event time, by which snoozes end."""
-        self._view, self._control = view, control or view
+        self._view, self._control = view, control
         self._firing: dict[str, Standing] = {}
         self._resolved: deque[Alert] = deque(maxlen=MOST_SHOWN)
         self._lock = threading.Lock()
@@ -58,14 +61,19 @@ class AlertLog:
 
     def answer(self, id: str, seconds: float | None) -> None:
         """Snooze an alert for this long or, with None, acknowledge it."""
-        if self._control is None:
+        if self._control is None and self._view is None:
             raise NotImplementedError("this server has no engine to take the answer")
         if not any(standing.alert.id == id for standing in self.active()):
             raise UnknownError(f"no alert {id!r} is firing")
-        if seconds is None:
-            self._control.acknowledge(id)
-        else:
-            self._control.snooze(id, seconds)
+        if self._control:
+            try:
+                self._control(id, seconds)
+            except OSError as error:
+                raise NotKeptError(f"the answer was not saved, so try again: {error}") from None
+        elif self._view and seconds is None:
+            self._view.acknowledge(id)
+        elif self._view and seconds is not None:
+            self._view.snooze(id, seconds)
         self.note(id, seconds)
 
     def note(self, id: str, seconds: float | None) -> None:

@@ -55,6 +55,9 @@ class Board:
         self.alerts = AlertLog(view, control)
         self.webhooks: Callable[[], Mapping[str, int]] = dict
         self.figures = Figures()
+        self.counts_events = view is not None
+        self.tasks: Counter[str] = Counter()
+        """By stage, those that a worker of a group is running."""
         self.stores: list[Matched] = []
         self.active: Counter[str] = Counter()
         self._catalog, self._classifier = catalog, classifier

@@ -38,7 +38,9 @@ class _BoardCollector(Collector):
         board = self._board
         yield _one("ready", "1 while events are being read and published", board.ready)
         yield _one("lag_messages", "Messages in Kafka that are not yet read", board.lag)
-        events = {outcome: board.figures.tally.get(outcome, 0) for outcome in OUTCOMES}
+        yield _by("stage", "tasks", "Tasks that this worker is running", board.tasks)
+        outcomes = OUTCOMES if board.counts_events else ()
+        events = {outcome: board.figures.tally.get(outcome, 0) for outcome in outcomes}
         yield _by("outcome", "events_total", "Events read", events)
         yield _one("transactions_total", "Transactions published", board.transactions)
         yield _one("rejects_total", "Rejects published", board.rejected)

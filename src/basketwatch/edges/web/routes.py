@@ -16,17 +16,23 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from basketwatch.edges.web import metrics
+from basketwatch.edges.web.alert_log import NotKeptError
 from basketwatch.edges.web.board import Board
-from basketwatch.edges.web.guard import Guard
 from basketwatch.engine.alerting import MAX_SNOOZE
 from basketwatch.engine.views import UnknownError, View
-from basketwatch.settings import Secret
 
 Body = TypeVar("Body")
 
 STATIC = Path(__file__).parent / "static"
 
 _MOST_BODY_BYTES, _MOST_ITEMS = 4096, 100
+_STATUSES = {
+    HTTPException: 400,
+    MsgspecError: 400,
+    UnknownError: 404,
+    NotImplementedError: 501,
+    NotKeptError: 503,
+}
 
 
 class Acknowledgement(Struct, forbid_unknown_fields=True):
@@ -37,14 +43,12 @@ class Snooze(Acknowledgement):
     seconds: Annotated[float, Meta(ge=0, le=MAX_SNOOZE)]
 
 
-def application(board: Board, token: Secret | None) -> ASGIApp:
+def application(board: Board) -> ASGIApp:
     api = _Api(board)
     routes = [
+        *_probes(api),
         Route("/", FileResponse(STATIC / "index.html")),
         Mount("/static", StaticFiles(directory=STATIC)),
-        Route("/healthz", PlainTextResponse("alive\n")),
-        Route("/readyz", api.ready),
-        Route("/metrics", api.metrics),
         Route("/api/status", api.status),
         Route("/api/snapshot", api.snapshot),
         Route("/api/lookup", api.lookup),
@@ -55,9 +59,18 @@ def application(board: Board, token: Secret | None) -> ASGIApp:
         Route("/api/alerts/acknowledge", api.acknowledge, methods=["POST"]),
         Route("/api/alerts/snooze", api.snooze, methods=["POST"]),
     ]
-    statuses = {HTTPException: 400, MsgspecError: 400, UnknownError: 404, NotImplementedError: 501}
-    handlers = {kind: _error(status) for kind, status in statuses.items()}
-    return Guard(Starlette(routes=routes, exception_handlers=handlers), token)
+    handlers = {kind: _error(status) for kind, status in _STATUSES.items()}
+    return Starlette(routes=routes, exception_handlers=handlers)
+
+
+def probes_and_metrics(board: Board) -> ASGIApp:
+    """All that a worker of a group serves."""
+    return Starlette(routes=_probes(_Api(board)))
+
+
+def _probes(api: "_Api") -> list[Route]:
+    alive = PlainTextResponse("alive\n")
+    return [Route("/healthz", alive), Route("/readyz", api.ready), Route("/metrics", api.metrics)]
 
 
 class _Api:

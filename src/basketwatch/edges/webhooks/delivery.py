@@ -1,195 +1,116 @@
-"""Posts alerts to webhooks, each on a thread of its own, so that none holds anything up."""
+"""The posts of one process, or of one task of a group, as part of its checkpoints."""
 
-import logging
-import threading
+import shutil
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from hashlib import blake2b
-from http import HTTPStatus
-from http.client import HTTPException
 from pathlib import Path
 from typing import Self
-from urllib.error import HTTPError, URLError
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+from msgspec import DecodeError, json
 
 from basketwatch.alerts.alert import Alert
-from basketwatch.edges.webhooks import payloads
-from basketwatch.edges.webhooks.payloads import Payload, Summary
+from basketwatch.edges.webhooks.backlog import Backlog
+from basketwatch.edges.webhooks.endpoint import Endpoint
 from basketwatch.edges.webhooks.settings import WebhookSettings
-from basketwatch.edges.webhooks.spool import Spool
+from basketwatch.ledger import Change, Ledger
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 60.0
+_KIND = "webhook"
 _CLOSING = 5.0
-_WARN_AFTER = 2
-_TRANSIENT = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
-
-_logger = logging.getLogger("basketwatch")
 
 
 class Webhooks:
-    """A context manager. On leaving, what is waiting gets a few seconds to go out.
+    """The endpoints of a process."""
 
-    With a `folder`, what has not gone out by then, or by a crash, is posted at the next start.
-    """
+    def __init__(self, settings: Sequence[WebhookSettings]) -> None:
+        self.endpoints = [Endpoint(each, number) for number, each in enumerate(settings)]
 
-    def __init__(self, settings: Sequence[WebhookSettings], folder: Path | None = None) -> None:
-        self._hooks = [_Webhook(each, number, folder) for number, each in enumerate(settings)]
-
-    @property
     def tally(self) -> Counter[str]:
-        """Alerts that were "delivered", "held" back for a summary, or "failed" for good."""
+        """Count the alerts "delivered", "held" back for a summary, or "failed" for good."""
         total: Counter[str] = Counter()
-        for hook in self._hooks:
-            total.update(hook.tally)
+        for endpoint in self.endpoints:
+            total.update(endpoint.tally)
         return total
 
+
+class Delivery:
+    """A context manager, which posts what `ledger` holds and what checkpoints add.
+
+    For each checkpoint, call `checkpoint`, store what it returns, and then call `committed`. To
+    stop, make a `last` checkpoint, call `drain`, and make one more if there is `news`.
+    """
+
+    def __init__(self, webhooks: Webhooks, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._backlogs: dict[str, Backlog] = {}
+        seen: Counter[str] = Counter()
+        for endpoint in webhooks.endpoints:
+            # Posts belong to an address, wherever it stands in the config, and go to no other.
+            seen[address := _address(endpoint)] += 1
+            owner = f"{address}-{seen[address]}"
+            self._backlogs[owner] = Backlog(endpoint, ledger.table(_KIND, owner, bytes))
+
     def __enter__(self) -> Self:
-        for hook in self._hooks:
-            hook.thread.start()
+        for backlog in self._backlogs.values():
+            backlog.thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        for backlog in self._backlogs.values():
+            backlog.close(abandon=True)
+
+    @property
+    def news(self) -> bool:
+        """Whether a checkpoint should come at once: a post has gone out, or a summary is due."""
+        return any(backlog.news for backlog in self._backlogs.values())
+
+    def checkpoint(self, records: Iterable[object], *, last: bool = False) -> list[Change]:
+        """Queue the alerts among these records, and return the changes to store with them."""
+        alerts = [record for record in records if isinstance(record, Alert)]
+        changes = []
+        for owner, backlog in self._backlogs.items():
+            backlog.offer(alerts)
+            changes += [Change(_KIND, owner, *row) for row in backlog.changes(last=last).items()]
+        return changes
+
+    def committed(self) -> None:
+        for backlog in self._backlogs.values():
+            backlog.committed()
+
+    def drain(self) -> None:
+        """Give what is waiting a few seconds to go out. The rest stays for the next start."""
         deadline = time.monotonic() + _CLOSING
-        for hook in self._hooks:
-            hook.close()
-        for hook in self._hooks:
-            hook.thread.join(max(deadline - time.monotonic(), 0))
-            if hook.thread.is_alive():
-                hook.warn("a webhook did not answer in time: its last alerts were not posted")
+        for backlog in self._backlogs.values():
+            backlog.close()
+        for backlog in self._backlogs.values():
+            backlog.thread.join(max(deadline - time.monotonic(), 0))
 
-    def send(self, alerts: Iterable[Alert]) -> None:
-        """Waits for no endpoint."""
-        for alert in alerts:
-            for hook in self._hooks:
-                hook.offer(alert)
+    def inherit(self, spool: Path, interrupted: Sequence[object]) -> None:
+        """Take over, once, from version 0.1.0, which queued posts in files after each commit.
 
-
-class _NoRedirects(HTTPRedirectHandler):
-    """A redirect would drop the body, and could take the headers to another host."""
-
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
-
-
-class _Webhook:
-    """Posts in order. What passes the cap, or cannot be delivered, is counted in a summary."""
-
-    def __init__(self, settings: WebhookSettings, number: int, folder: Path | None) -> None:
-        self.tally = Counter(delivered=0, held=0, failed=0)
-        self.thread = threading.Thread(target=self._work, name=f"webhook-{number}", daemon=True)
-        self._settings, self._number = settings, number
-        self._opener = build_opener(_NoRedirects)
-        self._changed, self._closing = threading.Condition(), threading.Event()
-        address = blake2b(settings.url.value.encode(), digest_size=8).hexdigest()
-        self._spool = Spool(folder and folder / f"{number}-{address}")
-        deadline = time.monotonic() + settings.retry_for
-        self._waiting = deque((alert, deadline) for alert in self._spool.load())
-        self._admitted: deque[float] = deque(maxlen=settings.limit)
-        self._summary, self._summary_due = Summary(), 0.0
-
-    def offer(self, alert: Alert) -> None:
-        settings, now = self._settings, time.monotonic()
-        if (
-            (settings.kinds is not None and alert.kind not in settings.kinds)
-            or (settings.stores is not None and alert.store not in settings.stores)
-            or (alert.state == "resolved" and not settings.resolved)
-        ):
+        `interrupted` is the alerts of a commit that it may not have got as far as queueing.
+        """
+        inherited = self._ledger.table("inherited", _KIND, bool)
+        if inherited:
+            shutil.rmtree(spool, ignore_errors=True)
             return
-        with self._changed:
-            if len(self._admitted) == settings.limit and now < self._admitted[0] + settings.per:
-                self._hold(alert, "held")
-            elif self._spool.add(alert):
-                self._admitted.append(now)
-                self._waiting.append((alert, now + settings.retry_for))
-            self._changed.notify()
+        inherited[""] = True
+        for backlog in self._backlogs.values():
+            endpoint = backlog.endpoint
+            waiting = _spooled(spool / f"{endpoint.number}-{_address(endpoint)}")
+            backlog.restore(waiting)
+            backlog.offer(a for a in interrupted if isinstance(a, Alert) and a not in waiting)
 
-    def close(self) -> None:
-        with self._changed:
-            self._closing.set()
-            self._changed.notify()
 
-    def warn(self, message: str, **figures: object) -> None:
-        where = {"webhook": self._number, "host": self._settings.host}
-        _logger.warning(message, extra={"figures": where | figures})
+def _address(endpoint: Endpoint) -> str:
+    return blake2b(endpoint.settings.url.value.encode(), digest_size=8).hexdigest()
 
-    def _hold(self, alert: Alert, outcome: str) -> None:
-        if not self._summary.count:
-            self._summary_due = time.monotonic() + self._settings.per
-        self._summary.add(alert)
-        self.tally[outcome] += 1
 
-    def _hold_again(self, summary: Summary) -> None:
-        """However long an outage lasts, the endpoint learns afterwards what it has missed."""
-        with self._changed:
-            self._summary = summary.followed_by(self._summary)
-            self._summary_due = time.monotonic() + self._settings.per
-
-    def _work(self) -> None:
-        slack = self._settings.is_slack
-        while (taken := self._take()) is not None:
-            item, deadline = taken
-            if isinstance(item, Summary):
-                if not self._deliver(item.payload(slack=slack), deadline):
-                    if self._closing.is_set():
-                        return
-                    self._hold_again(item)
-                continue
-            if self._deliver(payloads.of_alert(item, slack=slack), deadline):
-                self.tally["delivered"] += 1
-            elif self._closing.is_set():
-                return  # it stays in the spool, and so do those behind it
-            else:
-                with self._changed:
-                    self._hold(item, "failed")
-            self._spool.remove(item)
-
-    def _take(self) -> tuple[Alert | Summary, float] | None:
-        """Wait for the next thing to post, with the time at which to give it up."""
-        with self._changed:
-            while True:
-                now, closing = time.monotonic(), self._closing.is_set()
-                last = closing and not self._waiting
-                if self._summary.count and (now >= self._summary_due or last):
-                    summary, self._summary = self._summary, Summary()
-                    return summary, now + self._settings.retry_for
-                if self._waiting:
-                    return self._waiting.popleft()
-                if closing:
-                    return None
-                self._changed.wait(self._summary_due - now if self._summary.count else None)
-
-    def _deliver(self, payload: Payload, deadline: float) -> bool:
-        """Post until it is taken, refused, or too late. Errors are logged by their kind alone."""
-        pause, problem, attempts = _FIRST_PAUSE, "it waited too long behind others", 0
-        while time.monotonic() <= deadline + self._settings.timeout:
-            attempts += 1
-            try:
-                self._post(payload)
-                return True
-            except HTTPError as error:
-                problem, asked = f"HTTP {error.code}", error.headers.get("Retry-After", "")
-                error.close()
-                if error.code < HTTPStatus.INTERNAL_SERVER_ERROR and error.code not in _TRANSIENT:
-                    break
-                pause = max(pause, float(asked) if asked.isdecimal() else 0)
-            except (OSError, HTTPException, ValueError) as error:
-                problem = type(error.reason if isinstance(error, URLError) else error).__name__
-            if time.monotonic() + pause > deadline or self._closing.is_set():
-                break
-            if attempts == _WARN_AFTER:
-                self.warn("a webhook is failing: trying again", alert=payload.key, problem=problem)
-            self._closing.wait(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE)
-        self.warn("a webhook did not take an alert", alert=payload.key, problem=problem)
-        return False
-
-    def _post(self, payload: Payload) -> None:
-        settings = self._settings
-        headers = {
-            "Content-Type": "application/json",
-            "Idempotency-Key": payload.key,
-            "User-Agent": "basketwatch",
-        } | {name: secret.value for name, secret in settings.headers.items()}
-        request = Request(settings.url.value, payload.body, headers)
-        self._opener.open(request, timeout=settings.timeout).close()
+def _spooled(folder: Path) -> list[Alert]:
+    found = []
+    for file in folder.glob("*"):
+        with suppress(DecodeError):  # a crash cut it short, so its commit was interrupted
+            found.append(json.decode(file.read_bytes(), type=tuple[int, Alert]))
+    return [alert for _, alert in sorted(found, key=lambda entry: entry[0])]

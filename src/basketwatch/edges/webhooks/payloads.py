@@ -3,79 +3,107 @@
 from collections import Counter
 from hashlib import blake2b
 from html import escape
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from msgspec import json
+from msgspec import Struct, json
 
 from basketwatch.alerts.alert import Alert
 from basketwatch.alerts.wording import counted
+from basketwatch.edges.webhooks.settings import Format
 
-_SLACK_LENGTH = 3000
+_LONGEST_TEXT = 3000
+"""Slack's limit for a block. It also keeps a card under the 28 KB that Teams takes."""
 _MOST_STORES = 5
 
 
 class Payload(NamedTuple):
     key: str
-    """For the Idempotency-Key header."""
+    """The same in every attempt, so that a receiver can drop a repeat."""
     body: bytes
 
 
-def key_of(alert: Alert) -> str:
+class Summary(Struct):
+    """Counts of alerts, in room that does not grow with their number."""
+
+    count: int = 0
+    firing: dict[str, int] = {}
+    stores: dict[str, int] = {}
+    digest: str = ""
+    due: float = 0.0
+    """The wall time at which to post it."""
+
+    @classmethod
+    def of(cls, alert: Alert) -> Self:
+        firing = alert.state == "firing"
+        stores = {alert.store: 1} if firing and alert.store else {}
+        return cls(1, {alert.kind: 1} if firing else {}, stores, _digest(_key_of(alert)))
+
+    def add(self, other: "Summary") -> None:
+        """Grow by another. An empty one takes the other's key along with its counts."""
+        self.digest = _digest(self.digest + other.digest) if self.count else other.digest
+        self.count += other.count
+        for own, more in (self.firing, other.firing), (self.stores, other.stores):
+            own.update({name: own.get(name, 0) + count for name, count in more.items()})
+
+
+def of(subject: Alert | Summary, format: Format) -> Payload:
+    document: object
+    if isinstance(subject, Alert):
+        title = subject.kind.replace("_", " ").capitalize()
+        title += " (resolved)" if subject.state == "resolved" else ""
+        key, message, document = _key_of(subject), subject.message, subject
+    else:
+        key, title, message = f"summary-{subject.digest}", "Summary", _sentence(subject)
+        document = {
+            "id": key,
+            "kind": "summary",
+            "message": message,
+            "held": subject.count,
+            "firing": subject.firing,
+            "resolved": subject.count - sum(subject.firing.values()),
+            "stores": subject.stores,
+        }
+    if format != "json":
+        document = (_slack if format == "slack" else _teams)(title, message)
+    return Payload(key, json.encode(document))
+
+
+def _key_of(alert: Alert) -> str:
     """A resolution has a key of its own, or a receiver would drop it as a repeat."""
     return alert.id if alert.state == "firing" else f"{alert.id}-resolved"
 
 
-def of_alert(alert: Alert, *, slack: bool) -> Payload:
-    title = alert.kind.replace("_", " ").capitalize()
-    title += " (resolved)" if alert.state == "resolved" else ""
-    return Payload(key_of(alert), _slack(title, alert.message) if slack else json.encode(alert))
+def _digest(text: str) -> str:
+    return blake2b(text.encode(), digest_size=10).hexdigest()
 
 
-class Summary:
-    """Counts of alerts, in memory that does not grow with their number."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self._firing: Counter[str] = Counter()
-        self._stores: Counter[str] = Counter()
-        self._digest = blake2b(digest_size=10)
-
-    def add(self, alert: Alert) -> None:
-        self.count += 1
-        self._digest.update(key_of(alert).encode())
-        if alert.state == "firing":
-            self._firing[alert.kind] += 1
-            self._stores.update([alert.store] if alert.store else [])
-
-    def followed_by(self, later: "Summary") -> "Summary":
-        """This one, grown by another. Its key changes only if the other holds something."""
-        self.count += later.count
-        self._firing += later._firing
-        self._stores += later._stores
-        self._digest.update(later._digest.digest() if later.count else b"")
-        return self
-
-    def payload(self, *, slack: bool) -> Payload:
-        key, resolved = f"summary-{self._digest.hexdigest()}", self.count - self._firing.total()
-        parts = [f"{count:,} {kind}" for kind, count in self._firing.most_common()]
-        parts += [f"{resolved:,} resolved"] if resolved else []
-        message = f"{counted(self.count, 'more alert')} not sent one by one: {', '.join(parts)}."
-        if stores := [f"{name} ({n:,})" for name, n in self._stores.most_common(_MOST_STORES)]:
-            message += f" Most were at {', '.join(stores)}."
-        summary = {
-            "id": key,
-            "kind": "summary",
-            "message": message,
-            "held": self.count,
-            "firing": dict(self._firing),
-            "resolved": resolved,
-            "stores": dict(self._stores),
-        }
-        return Payload(key, _slack("Summary", message) if slack else json.encode(summary))
+def _sentence(summary: Summary) -> str:
+    firing, stores = Counter(summary.firing), Counter(summary.stores)
+    parts = [f"{count:,} {kind}" for kind, count in firing.most_common()]
+    if resolved := summary.count - firing.total():
+        parts.append(f"{resolved:,} resolved")
+    sentence = f"{counted(summary.count, 'more alert')} not sent one by one: {', '.join(parts)}."
+    if most := [f"{name} ({count:,})" for name, count in stores.most_common(_MOST_STORES)]:
+        sentence += f" Most were at {', '.join(most)}."
+    return sentence
 
 
-def _slack(title: str, message: str) -> bytes:
+def _slack(title: str, message: str) -> object:
     """Names stay text: they can neither mention a channel nor make a link."""
-    text = f"{title}: {message}"[:_SLACK_LENGTH]
+    text = f"{title}: {message}"[:_LONGEST_TEXT]
     block = {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}}
-    return json.encode({"text": escape(text, quote=False), "mrkdwn": False, "blocks": [block]})
+    return {"text": escape(text, quote=False), "mrkdwn": False, "blocks": [block]}
+
+
+def _teams(title: str, message: str) -> object:
+    """An Adaptive Card. Names stay text: a TextRun, unlike a TextBlock, is not read as Markdown."""
+    heading = {"type": "TextBlock", "text": title, "weight": "bolder", "wrap": True}
+    run = {"type": "TextRun", "text": message[:_LONGEST_TEXT]}
+    card = {
+        "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
+        "type": "AdaptiveCard",
+        "version": "1.2",
+        "body": [heading, {"type": "RichTextBlock", "inlines": [run]}],
+    }
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": None}
+    return {"type": "message", "attachments": [attachment | {"content": card}]}
