@@ -20,6 +20,10 @@ HEX, GTIN = "3034257BF400B7800004CB2F", "00614141007349"
         HEX,
         HEX.lower(),
         f"0x{HEX}",
+        f"b'{HEX.lower()}'",
+        f"3000{HEX}",
+        f"3400 {HEX[:4]} {HEX[4:8]} {HEX[8:12]} {HEX[12:16]} {HEX[16:20]} {HEX[20:]}",
+        f'b"4000{HEX}00000000"',
         f"{HEX}00000000",
         "3034 257B F400 B780 0004 CB2F",
         "3074257BF400B7800004CB2F",
@@ -135,3 +139,11 @@ def test_real_reads_keep_their_tags_apart_and_only_sgtins_name_products(public_d
         for epc in epcs:
             expected = epcpy.hex_to_tag_encodable(epc).gs1_key() if epc[:2] == "30" else None
             assert tags.gtin(tags.identity(epc)) == expected
+
+
+def test_only_a_pc_word_that_gives_the_tags_length_is_dropped():
+    other = "E28011700000020EC250705D"
+    assert tags.identity(f"3000{other}") == other
+    assert tags.identity(f"2800{other}") == f"2800{other}"
+    begins_alike = "30000000D4A5100000000001"
+    assert tags.identity(f"{begins_alike}0000") == tags.identity(begins_alike)

@@ -20,6 +20,9 @@ __all__ = ["gtin", "identity", "product_code", "trade_item"]
 _HEX = re.compile(r"(?:0[xX]|urn:epc:raw:\d+\.x)?([0-9A-Fa-f]+(?:[ :-][0-9A-Fa-f]{2,4}){0,64})")
 _PLAIN_SGTIN = re.compile("30[0-9A-Fa-f]{22}").fullmatch
 """The usual spelling, which takes the short way."""
+_PYTHON_BYTES = re.compile(r"""b(['"])(.+)\1""")
+_PC_WORD = re.compile("3[04]00([0-9A-F]{24})|4[04]00([0-9A-F]{32})")
+"""A tag sends its length in words, and a flag for user memory, before its EPC of 96 or 128 bits."""
 _SEPARATOR = re.compile("[ :-]")
 _BASE64 = re.compile(r"[\w+/-]{16,}={0,2}", re.ASCII)
 _SGTIN_URN = re.compile(
@@ -48,6 +51,8 @@ def identity(epc: str) -> str:
     if _PLAIN_SGTIN(epc):
         return _sgtin_96(int(epc, 16)) or epc.upper()
     epc = epc.strip()
+    if match := _PYTHON_BYTES.fullmatch(epc):  # As a script prints them.
+        epc = match[2]
     if match := _HEX.fullmatch(epc):
         digits = match[1]
         if digits.isalnum():
@@ -79,6 +84,9 @@ def trade_item(uri: str) -> str | None:
 
 
 def _of_hex(digits: str) -> str:
+    # An SGTIN that begins like a PC word and is padded with zeros is not led by one.
+    if (led := _PC_WORD.fullmatch(digits)) and (digits[4:6] == "30" or digits[24:] != "0000"):
+        digits = led[1] or led[2]
     header = digits[:2]
     if header == "30" and len(digits) >= 24 and not digits[24:].strip("0"):
         return _sgtin_96(int(digits[:24], 16)) or digits
