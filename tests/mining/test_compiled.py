@@ -1,17 +1,23 @@
-"""The kernels' cache, across processes."""
+"""What the kernels assume of numba, and the kernels as they are shipped."""
 
 import os
 import shutil
 import subprocess
 import sys
 
+import numba
+import numpy as np
+import pytest
+
+from basketwatch.mining.compiled import bound_to_types, in_place_kernel, step
 from tests.conftest import ROOT
 
 START = """
 import logging
 logging.basicConfig(level=logging.INFO)
 from basketwatch.mining.probe import answer
-print(answer())
+from basketwatch.mining.part import Argument
+print(answer(Argument(0)))
 """
 
 
@@ -22,14 +28,46 @@ def test_a_second_start_compiles_nothing_until_a_step_in_another_file_changes(tm
     shutil.copy(ROOT / "src" / "basketwatch" / "mining" / "compiled.py", mining)
     header = "from basketwatch.mining.compiled import kernel, step\n"
     (mining / "probe.py").write_text(
-        f"{header}from basketwatch.mining.part import part\n@kernel\ndef answer(): return part()"
+        f"{header}from basketwatch.mining.part import part\n@kernel\ndef answer(_): return part()"
     )
 
     def start(value):
-        (mining / "part.py").write_text(f"{header}@step\ndef part(): return {value}")
+        """The class of the kernel's argument changes its name, too."""
+        named = f"import typing\nclass Named{value}(typing.NamedTuple): field: int\n"
+        part = f"Argument = Named{value}\n@step\ndef part(): return {value}"
+        (mining / "part.py").write_text(header + named + part)
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
         command = [sys.executable, "-B", "-c", START]
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
         return int(done.stdout), b"Compiling" in done.stderr
 
     assert [start(1), start(1), start(2)] == [(1, True), (1, False), (2, True)]
+
+
+def test_an_in_place_kernel_has_no_runtime_to_count_references():
+    @step
+    def allocate():
+        return np.zeros(3).size
+
+    with pytest.raises(numba.TypingError, match="function empty"):
+        in_place_kernel(lambda: allocate())()
+
+
+def test_a_kernel_that_is_bound_to_types_is_called_with_no_dispatch():
+    @in_place_kernel
+    def double(number):
+        return 2 * number
+
+    assert bound_to_types(double, 1)(21.5) == 42
+    assert len(double.signatures) == 1
+
+
+def test_the_oracles_pass_on_the_kernels_as_shipped():
+    """All other tests run on kernels that check bounds, which LLVM optimises differently."""
+    cache = os.environ["NUMBA_CACHE_DIR"] + "-shipped"
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "0", "NUMBA_CACHE_DIR": cache}
+    tests = ["tests/mining/table/test_table.py", "tests/mining/growth/test_search.py"]
+    chosen = "every_field or long_streams or in_bulk or chains or narrower"
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *tests]
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -1,6 +1,9 @@
 """How kernels are compiled, and the array types that they work on.
 
 A cached kernel must not be recursive: it runs once, and crashes when loaded from the cache.
+
+numba does not promise three things that this relies on: the names of its cache files, the option
+`_nrt`, and what `compile` returns. So its version is capped, and test_compiled.py tests each one.
 """
 
 import logging
@@ -14,7 +17,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import event
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 Int32s = NDArray[np.int32]
@@ -49,52 +52,50 @@ event.register("numba:compile", _Announcement())
 
 
 @cache
-def _digest_of_sources() -> bytes:
-    """numba checks only a kernel's own file, and would miss an upgrade of a step in another."""
+def _digest_of_sources() -> str:
     paths = sorted(Path(__file__).parent.rglob("*.py"))
-    return sha256(b"".join(path.read_bytes() for path in paths)).digest()
+    return sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
 
 
 def _entry_point(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    """Compile a function under a name that stands for the source of this whole package.
+
+    numba names its cache files after the function. By itself it would miss an upgrade of a step in
+    another file, and would fail on a cached signature that names a class which has since gone.
+    """
+    function.__qualname__ += f"_{_digest_of_sources()}"
+    compiler = numba.njit(cache=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     try:
-        compiled.enable_caching()
+        return cast(Function, compiler(function))
     except RuntimeError:
         raise OSError(
             "there is nowhere to keep the compiled kernels: set NUMBA_CACHE_DIR to a folder "
             "that this user can write to"
         ) from None
-    compiled._cache._cache_file._source_stamp = _digest_of_sources()
-    return cast(Function, compiled)
 
 
 def _part(function: Function, **options: bool) -> Function:
-    """Compiled once for all of `0`, an int32 and an int64, not once for each."""
-    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    compiled = numba.njit(error_model="numpy", **options)(function)
-    template_for = compiled.get_call_template
-
-    def widen(kind: Any) -> Any:
-        return numba.int64 if kind == numba.int32 else numba.types.unliteral(kind)
-
-    compiled.get_call_template = lambda args, keywords: template_for(
-        tuple(map(widen, args)), keywords
-    )
-    return cast(Function, compiled)
+    compiler = register_jitable(error_model="numpy", no_cfunc_wrapper=True, **options)
+    return cast(Function, compiler(function))
 
 
 def kernel(function: Function) -> Function:
-    """Compile an entry point: cached on disk, and run without the GIL."""
-    return _entry_point(function, no_cfunc_wrapper=True)
+    """Compile an entry point, which is cached on disk and runs without the GIL."""
+    return _entry_point(function, nogil=True)
 
 
 def in_place_kernel(function: Function) -> Function:
-    """A kernel that allocates nothing, so that neither it nor its steps count references."""
-    return _entry_point(function, no_cfunc_wrapper=True, _nrt=False)
+    """Compile a kernel that allocates nothing, so that it and its steps count no references."""
+    return _entry_point(function, nogil=True, _nrt=False)
+
+
+def object_kernel(function: Function) -> Function:
+    """Compile an in-place kernel that keeps the GIL, and so may call CPython."""
+    return _entry_point(function, _nrt=False)
 
 
 def bound_to_types(compiled: Function, *examples: object) -> Function:
-    """A kernel that takes its arguments' types on trust, which saves microseconds a call."""
+    """Return a kernel that takes its arguments' types on trust, which saves microseconds a call."""
     dispatcher: Any = compiled
     return cast(Function, dispatcher.compile(tuple(map(numba.typeof, examples))))
 
@@ -105,8 +106,13 @@ def step(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """A large step that is called from several places, and so is not inlined."""
+    """Compile a large step that is called from several places, and so is not inlined."""
     return _part(function, forceinline=False)
+
+
+def stage(function: Function) -> Function:
+    """Paste a step into its one caller. As a `step`, all that it calls would be optimised twice."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 @intrinsic  # type: ignore[untyped-decorator]

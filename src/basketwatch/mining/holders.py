@@ -12,6 +12,8 @@ from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.compiled import Int32s, Int64s, in_place_kernel, kernel, step
 from basketwatch.mining.itemsets import Itemsets
 
+_LEAPS_BETWEEN_PAUSES = 2**21
+
 
 class _Postings(NamedTuple):
     """Item `i` is in `transactions[starts[i]:starts[i + 1]]`, which ascend."""
@@ -22,7 +24,7 @@ class _Postings(NamedTuple):
     """Beside `transactions`, or empty."""
 
 
-class Index:
+class HolderSearch:
     """The transactions of each item of some itemsets. Any run of those can then be looked up.
 
     It takes at most the memory of the baskets, and no method holds the GIL.
@@ -50,30 +52,33 @@ class Index:
     def _join(self, starts: Int64s, found: Int32s, most: int) -> tuple[Int64s, Int64s]:
         counts, amounts = np.zeros((2, len(starts) - 1), np.int64)
         cursors, ends = np.empty((2, np.diff(starts).max(initial=0)), np.int64)
-        codes = self._itemsets.codes
-        _join(self._postings, starts, codes, most, cursors, ends, counts, amounts, found)
+        codes, done = self._itemsets.codes, 0
+        while done < len(counts):
+            results = counts[done:], amounts[done:], found
+            joined = _join(self._postings, starts[done:], codes, most, cursors, ends, *results)
+            found, done = found[counts[done : done + joined].sum() :], done + joined
         return counts, amounts
 
 
 def holders(baskets: Baskets, itemsets: Itemsets) -> tuple[Int64s, Int32s]:
     """Itemset `i` is held by `transactions[starts[i]:starts[i + 1]]`, which ascend.
 
-    That is four bytes for each. Where they may be too many, take runs from an `Index`.
+    That is four bytes for each. Where they may be too many, take runs from a `HolderSearch`.
     """
-    index = Index(baskets, itemsets)
-    return index.holders(0, len(itemsets), index.tally()[0])
+    search = HolderSearch(baskets, itemsets)
+    return search.holders(0, len(itemsets), search.tally()[0])
 
 
 def utilities(baskets: Baskets, itemsets: Itemsets) -> Int64s:
     """The utilities of each itemset's items, over the transactions that hold it; 0 if unknown."""
-    return Index(baskets, itemsets).tally()[1]
+    return HolderSearch(baskets, itemsets).tally()[1]
 
 
 def outermost(itemsets: Itemsets) -> Int64s:
     """The positions of those among distinct itemsets that no other one includes."""
     classes = np.zeros(len(itemsets), np.int32)
     baskets = Baskets(itemsets.starts, itemsets.codes, classes, itemsets.names, ())
-    return np.flatnonzero(Index(baskets, itemsets).tally(most=2)[0] == 1)
+    return np.flatnonzero(HolderSearch(baskets, itemsets).tally(most=2)[0] == 1)
 
 
 @kernel
@@ -114,10 +119,15 @@ def _join(
     counts: Int64s,
     amounts: Int64s,
     found: Int32s,
-) -> None:
-    """Intersect each itemset's lists: a miss in any of them makes the shortest leap ahead."""
-    transactions, written = postings.transactions, 0
+) -> int:
+    """Intersect each itemset's lists: a miss in any of them makes the shortest leap ahead.
+
+    It pauses now and then, so that Ctrl-C is heard, and returns how many itemsets are done.
+    """
+    transactions, written, leaps = postings.transactions, 0, 0
     for itemset in range(len(starts) - 1):
+        if leaps > _LEAPS_BETWEEN_PAUSES:
+            return itemset
         size = starts[itemset + 1] - starts[itemset]
         for index in range(size):
             item = codes[starts[itemset] + index]
@@ -129,6 +139,7 @@ def _join(
         sought = index = 0
         while size and counts[itemset] < most:
             cursor = cursors[index] = _gallop(transactions, cursors[index], ends[index], sought)
+            leaps += 1
             if cursor == ends[index]:
                 break
             index = index + 1 if index == 0 or transactions[cursor] == sought else 0
@@ -141,6 +152,7 @@ def _join(
                     found[written] = sought
                     written += 1
                 sought, index = sought + 1, 0
+    return len(starts) - 1
 
 
 @step

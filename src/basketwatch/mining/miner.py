@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from decimal import Decimal
-from itertools import repeat
 from math import ceil, inf, isfinite
 from numbers import Integral, Real
 from typing import Any
@@ -14,8 +13,9 @@ import numpy as np
 from basketwatch.mining import growth
 from basketwatch.mining.baskets import DEFAULT_CLASS, Baskets, encode, listed
 from basketwatch.mining.growth.goal import Share, Target
+from basketwatch.mining.guard import Guarded, exclusive
 from basketwatch.mining.table import queries, results
-from basketwatch.mining.table.closed_table import RUN, ClosedTable, baskets_of
+from basketwatch.mining.table.closed_table import NO_ROWS, RUN, ClosedTable, baskets_of
 from basketwatch.mining.table.results import Row, Rows
 from basketwatch.mining.table.state import State
 from basketwatch.mining.vocabulary import MISSING, Name, Vocabulary
@@ -24,14 +24,15 @@ from basketwatch.mining.window import Window, seconds
 _NAMES, _INTEGERS, _LISTS = {str, int}, {int}, (list, tuple)
 
 
-class Miner:
+class Miner(Guarded):
     """Class counts and closed itemsets, with utilities, over a sliding window (HUIStream's table).
 
     `window` is a number of transactions, a timedelta, or None to keep everything. The table has
     the itemsets whose count is at least `floor`. That is `min_count`, unless the table would pass
     `max_rows`, or transactions would take more than `max_work` each (in about nanoseconds).
 
-    A miner is not safe to use from two threads at once.
+    Threads that share a miner take turns. A call that is cut short, by Ctrl-C or a MemoryError,
+    has added the first few of its transactions, each whole, and none of the others.
 
     >>> miner = Miner(window=3, min_count=2)
     >>> miner.extend([["jeans", "belt"], ["jeans"]], utilities=[[59, 19], [59]])
@@ -52,33 +53,40 @@ class Miner:
         for name, value in limits.items():
             if not isinstance(value, Integral) or not 0 < value <= 10**15:
                 raise ValueError(f"{name} must be a whole number above 0, not {value!r}")
+        super().__init__()
         self.min_count = int(min_count)
         self.items, self.classes = Vocabulary("items"), Vocabulary("classes")
         self._window = Window(window)
         self._table = ClosedTable(self.min_count, int(max_rows), int(max_work))
         self._names_to_sweep_at = 0
 
+    @exclusive
     def __len__(self) -> int:
         return self._window.size
 
+    @exclusive
     def __repr__(self) -> str:
-        rows = self.state.control["rows"][0]
+        rows = self._table.state.control["rows"][0]
         return f"<Miner: {len(self):,} transactions, {rows:,} closed rows at floor {self.floor}>"
 
     @property
+    @exclusive
     def floor(self) -> int:
         return self._table.floor
 
     @property
+    @exclusive
     def state(self) -> State:
         """The arrays, for kernels that read them. Any change to the miner may replace them."""
         return self._table.state
 
     @property
+    @exclusive
     def class_counts(self) -> dict[Name, int]:
-        counts = self.state.window.class_counts.tolist()
+        counts = self._table.state.window.class_counts.tolist()
         return {self.classes.names[code]: count for code, count in enumerate(counts) if count}
 
+    @exclusive
     def add(
         self,
         items: Iterable[Any],
@@ -88,12 +96,12 @@ class Miner:
     ) -> None:
         """Add a transaction, and expire those that it pushes out. Its time moves "now" on."""
         at = self._time(time)
-        plan: list[int] = []
         slot = self._store(items, class_, utilities, at, 0)
-        self._window.advance(at, plan)
-        self._window.admit(slot, at, "", plan)
-        self._apply(plan)
+        self._window.advance(at)
+        self._window.admit(slot, at, "")
+        self._finish_change()
 
+    @exclusive
     def extend(
         self,
         baskets: Iterable[Iterable[Any]],
@@ -110,6 +118,7 @@ class Miner:
             raise ValueError(f"{len(encoded):,} baskets but {len(moments):,} times: give one each")
         self._add_all(encoded, moments, None, None)
 
+    @exclusive
     def put(
         self,
         key: str,
@@ -127,15 +136,15 @@ class Miner:
         if not key or not isinstance(key, str):
             raise ValueError(f"a key must be text that is not empty, not {key!r}")
         at, window = self._time(time), self._window
-        plan: list[int] = []
         slot = self._store(items, class_, utilities, at, source or 0)
         window.expired = []
         if key in window.slots:
-            window.retract(key, plan)
-        admitted = window.admit(slot, at, key, plan, timed=time is not None)
-        self._apply(plan)
+            window.retract(key)
+        admitted = window.admit(slot, at, key, timed=time is not None)
+        self._finish_change()
         return admitted
 
+    @exclusive
     def load(
         self,
         keys: Sequence[str],
@@ -152,42 +161,55 @@ class Miner:
     @contextmanager
     def in_bulk(self, floor: int = 1) -> Iterator[None]:
         """There are no rows within the block. They are made at its end, from this floor up."""
-        self._table.suspend()
+        floor = max(floor, self.min_count)
         try:
+            self._remake_rows(NO_ROWS)
             yield
-        finally:
-            self._table.lower_floor(max(floor, self.min_count), len(self), proven=True)
+            self._remake_rows(floor)
+        except BaseException:
+            with self._lock:  # The next call makes the rows, so that Ctrl-C is not kept waiting.
+                self._table.floor, self._changing, self._interrupted = floor, True, True
+            raise
 
+    @exclusive
     def retract(self, key: str) -> bool:
         """Take out what was `put`, and say whether it was still in the window."""
         if found := key in self._window.slots:
-            self._window.retract(key, plan := list[int]())
-            self._apply(plan)
+            self._changing = True
+            self._window.retract(key)
+            self._finish_change()
         return found
 
+    @exclusive
     def slot(self, key: str) -> int | None:
         """Where in `state` a transaction that was `put` is, for as long as it is in the window."""
         return self._window.slots.get(key)
 
+    @exclusive
     def advance(self, now: object) -> None:
         """Move "now" on, which expires what a window of time no longer covers."""
-        self._window.expired = []
-        self._window.advance(seconds(now), plan := list[int]())
-        self._apply(plan)
+        at = seconds(now)
+        self._changing, self._window.expired = True, []
+        self._window.advance(at)
+        self._finish_change()
 
+    @exclusive
     def drain_expired(self) -> list[str]:
         """The keys that the last `put`, `load` or `advance` expired, oldest first."""
         expired, self._window.expired = self._window.expired, []
         return expired
 
+    @exclusive
     def closed(self) -> Rows:
         """Every row, the most frequent first."""
-        return results.closed(self.state, self.items.names.copy())
+        return results.closed(self._table.state, self.items.names.copy())
 
+    @exclusive
     def top(self, most: int) -> list[Row]:
         """The rows of the highest utility."""
-        return list(results.top(self.state, most, self.items.names)) if most > 0 else []
+        return list(results.top(self._table.state, most, self.items.names)) if most > 0 else []
 
+    @exclusive
     def lookup(self, items: Iterable[Any], min_count: int | None = None) -> Row | None:
         """The figures of any itemset, or None if its count is below `min_count` (the floor).
 
@@ -201,31 +223,36 @@ class Miner:
             raise ValueError("give at least one item to look up")
         codes = np.array([self.items.get(name, MISSING) for name in names], np.int32)
         amounts = np.zeros(len(codes), np.int64)
-        count, twu = queries.measure(self.state, codes, amounts)
+        count, twu = queries.measure(self._table.state, codes, amounts)
         if count < max(self.floor if min_count is None else min_count, 1):
             return None
         each = dict(zip(names, amounts.tolist(), strict=True))
         return Row(frozenset(names), count, sum(each.values()), twu, each)
 
+    @exclusive
     def high_utility(self, min_utility: float) -> Rows:
         """Every itemset, closed or not, at or above both the floor and this utility."""
-        return results.high_utility(self.state, _bound(min_utility), self.items.names.copy())
+        return results.high_utility(self._table.state, _bound(min_utility), self.items.names.copy())
 
+    @exclusive
     def watch_utility(self, threshold: float) -> None:
         """From now on, note each row whose utility reaches this. Those above it now are noted."""
-        control, records = self.state.control, self.state.rows.records
-        control["alarm"], control["risen"] = _bound(threshold), True
-        records["high"] = records["risen"] = records["utility"] >= control["alarm"]
+        control, records = self._table.state.control, self._table.state.rows.records
+        alarm = _bound(threshold)
+        self._changing, control["alarm"], control["risen"] = True, alarm, True
+        records["high"] = records["risen"] = records["utility"] >= alarm
+        self._changing = False
 
+    @exclusive
     def risen(self) -> list[Row]:
         """The rows that have reached the watched utility since the last call, and still do."""
-        control, records = self.state.control[0], self.state.rows.records
+        control, records = self._table.state.control[0], self._table.state.rows.records
         if not control["risen"]:
             return []
         rows = np.flatnonzero(records["risen"])
         records["risen"][rows] = control["risen"] = False
         rows = rows[records["high"][rows] & (records["count"][rows] > 0)]
-        return list(results.chosen(self.state, rows, self.items.names))
+        return list(results.chosen(self._table.state, rows, self.items.names))
 
     def characteristic(
         self,
@@ -238,10 +265,14 @@ class Miner:
         count = self.min_count if min_count is None else min_count
         return growth.characteristic(self.baskets(), min_support, count, target, item_classes)
 
+    @exclusive
     def baskets(self) -> Baskets:
         """A copy of the window, in no particular order."""
-        return baskets_of(self.state.window, self.items.names.copy(), self.classes.names.copy())
+        return baskets_of(
+            self._table.state.window, self.items.names.copy(), self.classes.names.copy()
+        )
 
+    @exclusive
     def frozen(self) -> Callable[[], Baskets]:
         """`baskets` as of now, with most of the work left to a later call on any thread."""
         return self._table.frozen(self.items.names.copy(), self.classes.names.copy())
@@ -254,7 +285,7 @@ class Miner:
         return self._window.latest
 
     def _store(self, items: Any, class_: Any, utilities: Any, time: float, source: int) -> int:
-        """Store a transaction in a free slot. Any that is not plain goes through `encode`."""
+        """Check a transaction, then begin a change by storing it in a free slot."""
         class_ = DEFAULT_CLASS if class_ is None else class_
         if _is_plain(items, class_, utilities):
             codes, class_code = list(map(self.items.__getitem__, items)), self.classes[class_]
@@ -266,7 +297,8 @@ class Miner:
             utilities = None if one.utilities is None else one.utilities.tolist()
         if utilities:
             self._table.allow_utility(sum(map(abs, utilities)))
-        slot = self._window.take_slot()
+        self._changing = True
+        (slot,) = self._window.take_slots(1)
         self._reserve(len(codes), len(codes))
         self._table.store(slot, codes, utilities or 0, class_code, time, source)
         return slot
@@ -277,33 +309,49 @@ class Miner:
         window, table, sizes = self._window, self._table, np.diff(baskets.starts)
         if baskets.utilities is not None:
             table.allow_utility(np.abs(baskets.utilities, dtype=float).sum())
+        self._changing = True
         for first in range(0, len(baskets), RUN):
-            run, plan = slice(first, first + RUN), list[int]()
-            slots = [window.take_slot() for _ in times[run]]
+            run = slice(first, first + RUN)
+            slots = window.take_slots(len(sizes[run]))
             self._reserve(int(sizes[run].max()), int(sizes[run].sum()))
             table.store_run(slots, baskets, first, times[run], 0 if keys is None else sources[run])
-            for slot, time, key in zip(
-                slots, times[run], repeat("") if keys is None else keys[run], strict=False
-            ):
-                if not key and time > window.now:
-                    window.advance(time, plan)
-                window.admit(slot, time, key, plan)
-            table.apply(plan, window.size)
-        self._apply([])
+            if keys is None:
+                window.admit_all(slots, times[run])
+            else:
+                for slot, time, key in zip(slots, times[run], keys[run], strict=True):
+                    window.admit(slot, time, key)
+            table.apply(window.commit(), window.size)
+        self._finish_change()
 
     def _reserve(self, size: int, entries: int) -> None:
         names = len(self.items.names), len(self.classes.names)
         self._table.reserve(self._window.capacity, *names, size, entries)
 
-    def _apply(self, plan: list[int]) -> None:
-        """Carry out a plan. Once the names have doubled, forget those that have left the window."""
-        if plan:
+    def _finish_change(self) -> None:
+        """Bring the table up to the window. If the names have doubled, forget the unused ones."""
+        if plan := self._window.commit():
             self._table.apply(plan, self._window.size)
         if len(self.items) + len(self.classes) > self._names_to_sweep_at:
             self._reserve(0, 0)
-            self.items.keep(self.state.index.items["count"])
-            self.classes.keep(self.state.window.class_counts)
+            self.items.keep(self._table.state.index.items["count"])
+            self.classes.keep(self._table.state.window.class_counts)
             self._names_to_sweep_at = 2 * (len(self.items) + len(self.classes)) + 4096
+        self._changing = False
+
+    @exclusive
+    def _remake_rows(self, floor: int) -> None:
+        self._changing = True
+        self._table.remake_rows(floor, self._window.size)
+        self._changing = False
+
+    def _repair(self) -> None:
+        """Go back to the window's last commit, and make the table again from its transactions."""
+        self.items.repair()
+        self.classes.repair()
+        if self._changing:
+            live = self._table.live_after(self._window.committed.plan)
+            self._table = self._table.rebuilt(self._window.restore(live))
+            self._changing = False
 
 
 def _is_plain(items: Any, class_: Any, utilities: Any) -> bool:

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from basketwatch.mining.compiled import Function, Int32s, Int64s, in_place_kernel, step
+from basketwatch.mining.compiled import Int32s, Int64s, object_kernel, step
 from basketwatch.mining.vocabulary import Name, Vocabulary
 
 _RECENT_BITS = 18
@@ -44,13 +44,6 @@ def frozensets(starts: Int64s, codes: Int32s, names: Sequence[Name]) -> list[fro
     return sets
 
 
-def _object_kernel(function: Function) -> Function:
-    """An in-place kernel that keeps the GIL."""
-    compiled = in_place_kernel(function)
-    compiled.targetoptions["nogil"] = False  # type: ignore[attr-defined]
-    return compiled
-
-
 def _api(name: str, result: Any, arguments: int) -> Any:
     return numba.types.ExternalFunction(name, result(*[numba.intp] * arguments))
 
@@ -71,6 +64,7 @@ _append = _api("PyList_Append", numba.int32, 2)
 _untrack = _api("PyObject_GC_UnTrack", numba.void, 1)
 _retain = _api("Py_IncRef", numba.void, 1)
 _release = _api("Py_DecRef", numba.void, 1)
+_run_signal_handlers = _api("PyErr_CheckSignals", numba.int32, 0)
 _clear_error = _api("PyErr_Clear", numba.void, 0)
 
 
@@ -94,7 +88,7 @@ def _raise_if(_typing: Any, failed: Any) -> Any:
     return numba.void(numba.boolean), generate
 
 
-@_object_kernel
+@object_kernel
 def _measure(rows: int, plain_types: NDArray[np.intp], starts: Int64s) -> bool:
     starts[0] = 0
     for index in range(len(starts) - 1):
@@ -109,7 +103,7 @@ def _measure(rows: int, plain_types: NDArray[np.intp], starts: Int64s) -> bool:
     return True
 
 
-@_object_kernel
+@object_kernel
 def _look_up(
     rows: int,
     starts: Int64s,
@@ -120,6 +114,7 @@ def _look_up(
     codes: Int32s,
 ) -> None:
     for index in range(len(starts) - 1):
+        _raise_if(index & 0xFFF == 0 and _run_signal_handlers() < 0)
         row = _list_item(rows, index)
         _raise_if(row == 0)
         listed = _type_of(row) == list_type
@@ -169,7 +164,7 @@ def _code(vocabulary: int, name: int) -> int:
     return int(code)
 
 
-@_object_kernel
+@object_kernel
 def _freeze(starts: Int64s, codes: Int32s, names: int, sets: int) -> None:
     for index in range(len(starts) - 1):
         frozen = _new_frozenset(0)

@@ -71,6 +71,12 @@ class Vocabulary(dict[Name, int]):
             self.pop(self.names[code], None)
             self._released[self.names[code]] = code
 
+    def repair(self) -> None:
+        """Give every name its code again, if an exception has left one half added or forgotten."""
+        if len(self) + len(self._released) != len(self.names):
+            self._released = {}
+            self.update(zip(self.names, range(len(self.names)), strict=True))
+
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
         """Forget the names that the block added, if it raises."""

@@ -1,22 +1,30 @@
 """Which transactions are in a sliding window, and which leave next.
 
-The window changes nothing else: it writes a plan, in which `slot` enters and `~slot` leaves.
+Each transaction has a slot, which is a small number. The window moves no data: it writes a plan,
+in which `slot` enters and `~slot` leaves, and the closed table carries that out.
 """
 
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 from math import inf, isfinite
 from numbers import Integral, Real
+from typing import Final, NamedTuple
 
 import numpy as np
 
 _Entry = tuple[float, str, int, int, str]
-"""Time, rank and arrival, which are their order; then slot and key."""
+"""A transaction's time, rank and number of arrival, which give its order; then its slot and key."""
+
+_TIME: Final = 0
+_ARRIVAL: Final = 2
 
 _BY_ARRIVAL = "\U0010ffff"
 """The rank of a transaction with no key or no time. That of any other is its key."""
+
+_BEFORE_ALL: _Entry = (-inf, "", 0, 0, "")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -38,10 +46,25 @@ def seconds(time: object) -> float:
     return value
 
 
+class Commit(NamedTuple):
+    """A plan, and where the window stands after it."""
+
+    plan: list[int]
+    now: float
+    latest: float
+    last_expired: _Entry
+
+
 class Window:
     """The last `extent` transactions, or those later than `now - extent`; with None, all.
 
     A transaction costs O(1) if it arrives in order, and O(log n) if it is late.
+
+    >>> window = Window(2)
+    >>> [window.admit(slot, 0.0, "") for slot in window.take_slots(3)]
+    [True, True, True]
+    >>> window.commit() == [0, 1, ~0, 2]
+    True
     """
 
     def __init__(self, extent: int | timedelta | None) -> None:
@@ -54,34 +77,47 @@ class Window:
             raise ValueError(
                 f"window must be a number of transactions above 0, or a timedelta, not {extent!r}"
             )
-        self.now = -inf
-        self.latest = 0.0
-        """The time that a transaction with none is given."""
-        self.size = 0
-        self.slots: dict[str, int] = {}
-        """Of the transactions that have a key."""
+        self.committed = Commit([], -inf, 0.0, _BEFORE_ALL)
         self.expired: list[str] = []
-        self._entries: list[_Entry | None] = []
-        self._free: deque[int] = deque()
-        self._in_order: deque[_Entry] = deque()
-        self._late: list[_Entry] = []
+        self._entries: list[_Entry] = []
+        """By slot. An entry stays here after it has left, so that `restore` can bring it back."""
         self._arrivals = 0
-        self._last_expired: _Entry = (-inf, "", 0, 0, "")
+        self.restore([])
+
+    def restore(self, live: list[int]) -> list[int]:
+        """Go back to the last commit, which held these slots. Return them, the oldest first."""
+        _, self.now, self.latest, self._last_expired = self.committed
+        self._in_order = deque(sorted(self._entries[slot] for slot in live))
+        self._late: list[_Entry] = []
+        self._retracted: set[int] = set()
+        """The numbers of arrival of entries that have left, but are still queued."""
+        self._free = sorted(set(range(self.capacity)).difference(live))
+        self._plan: list[int] = []
+        self.size = len(live)
+        self.slots = {key: slot for *_, slot, key in self._in_order if key}
+        self.expired = [key for key in self.expired if key not in self.slots]
+        return [slot for *_, slot, _ in self._in_order]
+
+    def commit(self) -> list[int]:
+        """Make the changes so far final, in one assignment, and return their plan."""
+        plan, self._plan = self._plan, []
+        self.committed = Commit(plan, self.now, self.latest, self._last_expired)
+        return plan
 
     @property
     def capacity(self) -> int:
         return len(self._entries)
 
-    def take_slot(self) -> int:
-        """A free slot, which must then be offered to `admit`."""
-        if self._free:
-            return self._free.popleft()
-        self._entries.append(None)
-        return len(self._entries) - 1
+    def take_slots(self, wanted: int) -> list[int]:
+        """Take free slots, which must then be admitted. No change may be waiting for a commit."""
+        slots = self._free[-wanted:]
+        del self._free[-wanted:]
+        if lacking := wanted - len(slots):
+            slots += range(self.capacity, self.capacity + lacking)
+            self._entries += [_BEFORE_ALL] * lacking
+        return slots
 
-    def admit(
-        self, slot: int, time: float, key: str, plan: list[int], *, timed: bool = True
-    ) -> bool:
+    def admit(self, slot: int, time: float, key: str, *, timed: bool = True) -> bool:
         """Plan a transaction's entry, unless it is older than the window. `key` may be empty."""
         self._arrivals += 1
         entry = (time, key if key and timed else _BY_ARRIVAL, self._arrivals, slot, key)
@@ -90,6 +126,12 @@ class Window:
         if time <= self.now - self.span or entry < self._last_expired:
             self._free.append(slot)
             return False
+        if self.size == self._most:
+            if entry < self._first():
+                self._last_expired = entry
+                self._free.append(slot)
+                return False
+            self._expire_first()
         if self._in_order and entry < self._in_order[-1]:
             heappush(self._late, entry)
         else:
@@ -98,53 +140,50 @@ class Window:
         self.size += 1
         if key:
             self.slots[key] = slot
-        if self.size > self._most:
-            self._expire_first(plan)
-            if self._last_expired is entry:
-                plan.pop()
-                if key:
-                    self.expired.pop()
-                return False
-        plan.append(slot)
+        self._plan.append(slot)
         return True
 
-    def advance(self, now: float, plan: list[int]) -> None:
+    def admit_all(self, slots: list[int], times: Sequence[float]) -> None:
+        """Advance to each time in turn, and admit a transaction that has no key."""
+        for slot, time in zip(slots, times, strict=True):
+            self.advance(time)
+            self.admit(slot, time, "")
+
+    def advance(self, now: float) -> None:
         if now > self.now:
             self.now = now
-            while self.span < inf and self.size and self._first()[0] <= now - self.span:
-                self._expire_first(plan)
+            while self.span < inf and self.size and self._first()[_TIME] <= now - self.span:
+                self._expire_first()
 
-    def retract(self, key: str, plan: list[int]) -> None:
-        """Its entry stays queued until it comes first, or until most entries are like it."""
-        self._leave(self.slots.pop(key), plan)
-        if len(self._in_order) + len(self._late) > 2 * self.size + 64:
-            self._in_order = deque(filter(self._is_live, self._in_order))
-            self._late = list(filter(self._is_live, self._late))
-            heapify(self._late)
-
-    def _is_live(self, entry: _Entry) -> bool:
-        return self._entries[entry[3]] is entry
+    def retract(self, key: str) -> None:
+        """Plan a transaction's leaving. Its entry stays queued until most entries are like it."""
+        slot = self.slots.pop(key)
+        self._retracted.add(self._entries[slot][_ARRIVAL])
+        self._leave(slot)
+        if len(self._retracted) > self.size + 64:
+            queued = sorted((*self._in_order, *self._late))
+            self._in_order = deque(one for one in queued if one[_ARRIVAL] not in self._retracted)
+            self._late, self._retracted = [], set()
 
     def _first(self) -> _Entry:
-        """Leaves the earliest live entry at the head of `_in_order`."""
+        """Bring the earliest entry of the window to the head of `_in_order`, and return it."""
         in_order, late = self._in_order, self._late
         while True:
             if late and (not in_order or late[0] < in_order[0]):
                 in_order.appendleft(heappop(late))
-            if self._entries[in_order[0][3]] is in_order[0]:
+            if in_order[0][_ARRIVAL] not in self._retracted:
                 return in_order[0]
-            in_order.popleft()
+            self._retracted.remove(in_order.popleft()[_ARRIVAL])
 
-    def _expire_first(self, plan: list[int]) -> None:
+    def _expire_first(self) -> None:
         _, _, _, slot, key = self._last_expired = self._first()
         self._in_order.popleft()
         if key:
             del self.slots[key]
             self.expired.append(key)
-        self._leave(slot, plan)
+        self._leave(slot)
 
-    def _leave(self, slot: int, plan: list[int]) -> None:
-        self._entries[slot] = None
+    def _leave(self, slot: int) -> None:
         self._free.append(slot)
         self.size -= 1
-        plan.append(~slot)
+        self._plan.append(~slot)

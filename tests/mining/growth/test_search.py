@@ -4,6 +4,7 @@ import random
 from fractions import Fraction
 from math import ceil
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -103,6 +104,15 @@ def test_threads_and_pauses_change_neither_patterns_nor_order(target, monkeypatc
     monkeypatch.setattr(workers, "_TRAIL_BETWEEN_PAUSES", 300)
     assert len(alone) > 1_000
     assert list(mine(*arguments)) == alone
+
+
+@pytest.mark.parametrize("classes", [None, "xxyz"])
+def test_a_family_that_is_written_across_pauses_is_whole(classes):
+    """Item 0 is in every class, so with classes each member has its total worked out."""
+    found = mine([range(20), range(20), [0], [0, 1]], classes and list(classes), None, 2, "all")
+    bits = np.add.reduceat(1 << found.itemsets.codes, found.itemsets.starts[:-1])
+    assert np.array_equal(np.sort(bits), np.arange(1, 2**20))
+    assert np.bincount(found.counts).tolist() == [0, 0, 2**20 - 4, 2, 1]
 
 
 @given(share=st.fractions(0, 1), size=st.integers(1, 60))

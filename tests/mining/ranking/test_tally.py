@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from basketwatch.mining.baskets import encode
 from basketwatch.mining.growth import characteristic
-from basketwatch.mining.ranking import layout, tally
+from basketwatch.mining.ranking import bitmaps, tally
 from basketwatch.mining.vocabulary import Vocabulary
 
 
@@ -35,7 +35,7 @@ def check(rows, min_count=1):
         assert found.named[at] == len(named)
         assert found.sources[at] == len(set(named)) + len(held) - len(named)
         counts = Counter(class_ for class_, _ in held)
-        assert found.room[at] == sum(class_ in counts for class_ in classes)
+        assert found.exposure[at] == sum(class_ in counts for class_ in classes)
         listed = [next(by_class) for _ in range(found.classes[at])]
         assert {baskets.class_names[code]: count for code, count in listed} == counts
 
@@ -49,12 +49,12 @@ def test_counts_equal_brute_force(rows):
     check(rows)
 
 
-@pytest.mark.parametrize("room", [0, layout.MAX_BYTES])
+@pytest.mark.parametrize("most_bytes", [0, bitmaps.MAX_BYTES])
 @pytest.mark.parametrize(("classes", "size"), [(1, 128), (3, 500), (150, 500)])
 def test_counts_equal_brute_force_past_a_word_and_with_little_room(
-    monkeypatch, room, classes, size
+    monkeypatch, most_bytes, classes, size
 ):
-    monkeypatch.setattr(layout, "MAX_BYTES", room)
+    monkeypatch.setattr(bitmaps, "MAX_BYTES", most_bytes)
     random = Random(classes)
     rows = [
         (set(random.choices(range(14), k=4)), random.randrange(classes), random.randrange(30))

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from basketwatch import Miner, mine
-from basketwatch.mining.table import counters, review, room
+from basketwatch.mining.table import allocation, counters, review
 from tests.mining.table import oracle
 
 lines = st.lists(st.tuples(st.sampled_from("abcdef"), st.integers(-3, 5)), max_size=6)
@@ -114,7 +114,7 @@ def random_baskets(seed, count, items):
 @pytest.mark.parametrize(("floor", "items"), [(1, 12), (1, 5000), (4, 40), (7, 600)])
 def test_long_streams_agree_with_pattern_growth_and_with_sums(floor, items, monkeypatch):
     """Long enough for bitmaps and columns of many words, with every array often out of room."""
-    monkeypatch.setattr(room, "SPARE", 16)
+    monkeypatch.setattr(allocation, "SPARE", 16)
     baskets = random_baskets(floor, 4000, items)
     utilities = [[(item * 7 + at) % 11 - 3 for item in one] for at, one in enumerate(baskets)]
     miner = Miner(700, floor)

@@ -46,7 +46,7 @@ class Pairs:
         self._marks, self._found = np.zeros(0, np.uint64), np.zeros(0, np.int32)
         self._due = np.zeros((MOST_ITEMS * MOST_ITEMS, KEY + 1), np.int64)
         self._sketch, self._waits = np.zeros(0, np.uint8), np.zeros((0, 2), np.int64)
-        self._room = 0
+        self._counts_left = 0
         """How many more counts the sketch can take before it must be made again."""
         self._since = -inf
         self._newest = 0, 0, 0
@@ -64,12 +64,12 @@ class Pairs:
 
     def skip(self) -> None:
         """Do not search the newest transaction. Each one is either searched or skipped."""
-        self._room = 0
+        self._counts_left = 0
 
     def forget(self, since: float) -> None:
         """No recent period will begin before this time."""
         if since > self._since:
-            self._since, self._room = since, 0
+            self._since, self._counts_left = since, 0
 
     def surges(self, periods: Periods, span: float) -> list[Pair]:
         """The pairs of the newest transaction that surge, in its group or in `ALL`.
@@ -79,8 +79,8 @@ class Pairs:
         slot, group, size = self._newest
         if not 1 < size <= MOST_ITEMS:
             return []
-        self._room -= size * (size - 1)
-        if self._room < 0:
+        self._counts_left -= size * (size - 1)
+        if self._counts_left < 0:
             self._make_sketch(but=slot)
         window, least = self._miner.state.window, self._least
         start = window.slots["start"].item(slot)
@@ -185,7 +185,7 @@ class Pairs:
         sizes = window.slots["size"][chosen].astype(np.int64)
         counts = int(sizes @ (sizes - 1))
         cells = max(1 << (2 * _CELLS_PER_COUNT * counts).bit_length(), _FEWEST_CELLS)
-        self._room = cells // _CELLS_PER_COUNT - counts
+        self._counts_left = cells // _CELLS_PER_COUNT - counts
         self._sketch = np.zeros(min(cells, _MOST_CELLS), np.uint8)
         self._waits = np.zeros((len(self._sketch) // 64, 2), np.int64)
         kernels.fill(window.slots, window.items, self._groups, chosen, self._sketch)

@@ -6,12 +6,12 @@ candidate by one AND and popcount, until one has so few transactions that a new 
 
 import numpy as np
 
-from basketwatch.mining.compiled import Words, popcount, step, trailing_zeros
+from basketwatch.mining.compiled import Record, Words, popcount, step, trailing_zeros
 from basketwatch.mining.growth.blocks import WORDS_PER_BLOCK, count_blocks, intersect_blocks
 from basketwatch.mining.growth.database import Database
 from basketwatch.mining.growth.goal import ALL, MAXIMAL, Goal
 from basketwatch.mining.growth.lists import WORK_PER_TRANSACTION, keep_marked
-from basketwatch.mining.growth.stack import Record, Stack, extend_perfectly, set_candidate
+from basketwatch.mining.growth.stack import Stack, extend_perfectly, set_candidate
 
 _WORK_PER_BITMAP = 2
 _WORK_PER_LIST = 60
@@ -89,10 +89,10 @@ def _work(width: int) -> int:
 
 
 @step
-def frame_pays(database: Database, stack: Stack, node: Record, room: int) -> bool:
+def frame_pays(database: Database, stack: Stack, node: Record, headroom: int) -> bool:
     """Whether a new frame would cost less than the node's lists, or than its present frame."""
     width, candidates = _width(node.count), node.end - node.first
-    if width == node.width or (candidates + 2) * width > room:
+    if width == node.width or (candidates + 2) * width > headroom:
         return False
     tail = node.end - node.tail
     pairs = tail * (candidates - tail // 2)

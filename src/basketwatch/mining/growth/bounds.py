@@ -7,11 +7,10 @@ far the tail can shrink the pattern class, and how the transactions fall among t
 
 import numpy as np
 
-from basketwatch.mining.compiled import Int32s, Words, step, trailing_zeros
+from basketwatch.mining.compiled import Int32s, Record, Words, stage, step, trailing_zeros
 from basketwatch.mining.growth.database import Database
 from basketwatch.mining.growth.goal import Goal, least_count, reaches
-from basketwatch.mining.growth.stack import NEVER, Record, Stack
-from basketwatch.mining.growth.stages import stage
+from basketwatch.mining.growth.stack import NEVER, Stack
 
 
 @step

@@ -8,13 +8,12 @@ Counted work is in units of about a nanosecond, and never depends on the transac
 
 import numpy as np
 
-from basketwatch.mining.compiled import step
+from basketwatch.mining.compiled import Record, step
 from basketwatch.mining.growth.blocks import ITEMS_PER_BLOCK, copy_block, fill_block
 from basketwatch.mining.growth.database import Database
 from basketwatch.mining.growth.goal import ALL, Goal
 from basketwatch.mining.growth.stack import (
     NEVER,
-    Record,
     Stack,
     extend_perfectly,
     set_candidate,

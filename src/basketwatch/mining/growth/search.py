@@ -12,7 +12,7 @@ from typing import Any, cast
 import numba
 from numba.extending import intrinsic
 
-from basketwatch.mining.compiled import Int64s, in_place_kernel, step
+from basketwatch.mining.compiled import Int64s, Record, in_place_kernel, stage, step
 from basketwatch.mining.growth import bitmaps, bounds, lists, trail
 from basketwatch.mining.growth.database import Database
 from basketwatch.mining.growth.goal import MAXIMAL, Goal, reaches
@@ -20,12 +20,10 @@ from basketwatch.mining.growth.stack import (
     NEVER,
     NO_ITEM,
     ROOT,
-    Record,
-    Room,
+    Headroom,
     Stack,
     sort_candidates,
 )
-from basketwatch.mining.growth.stages import stage
 
 _WORK_PER_VISIT = 40
 
@@ -44,7 +42,12 @@ _claim = cast(Callable[[Int64s], int], _fetch_and_add)
 
 @in_place_kernel
 def search(
-    database: Database, goal: Goal, stack: Stack, room: Room, claimed: Int64s, allowance: int
+    database: Database,
+    goal: Goal,
+    stack: Stack,
+    headroom: Headroom,
+    claimed: Int64s,
+    allowance: int,
 ) -> None:
     """Go on until the end, or until the allowance of work or an array runs out.
 
@@ -52,7 +55,7 @@ def search(
     """
     progress = stack.progress[0]
     progress.work = progress.written = progress.shared = 0
-    while progress.work <= allowance and _has_room(stack, room):
+    while progress.work <= allowance and _has_headroom(stack, headroom):
         depth = progress.depth
         parent = stack.nodes[depth]
         chosen = parent.next
@@ -68,17 +71,17 @@ def search(
         elif stack.candidates[chosen].need != NEVER:
             progress.work += _WORK_PER_VISIT
             if _visit(database, goal, stack, depth + 1, chosen):
-                progress.depth += _branch(database, goal, stack, depth + 1, room)
+                progress.depth += _branch(database, goal, stack, depth + 1, headroom)
 
 
 @step
-def _has_room(stack: Stack, room: Room) -> bool:
+def _has_headroom(stack: Stack, headroom: Headroom) -> bool:
     node = stack.nodes[stack.progress[0].depth]
     return bool(
-        node.end + room.candidates <= len(stack.candidates)
-        and node.lists_end + room.lists <= len(stack.lists)
-        and node.words_end + room.words <= len(stack.words)
-        and stack.progress[0].written + room.trail <= len(stack.trail)
+        node.end + headroom.candidates <= len(stack.candidates)
+        and node.lists_end + headroom.lists <= len(stack.lists)
+        and node.words_end + headroom.words <= len(stack.words)
+        and stack.progress[0].written + headroom.trail <= len(stack.trail)
     )
 
 
@@ -136,10 +139,10 @@ def _outgrown(goal: Goal, stack: Stack, node: Record) -> bool:
 
 
 @stage
-def _branch(database: Database, goal: Goal, stack: Stack, depth: int, room: Room) -> bool:
+def _branch(database: Database, goal: Goal, stack: Stack, depth: int, headroom: Headroom) -> bool:
     """Prepare a node's children. False if none is worth a visit."""
     node = stack.nodes[depth]
-    framing = bitmaps.frame_pays(database, stack, node, room.words - node.width)
+    framing = bitmaps.frame_pays(database, stack, node, headroom.words - node.width)
     if framing or node.width:
         for candidate in stack.candidates[node.tail : node.end]:
             candidate.order = candidate.count

@@ -12,10 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from basketwatch.mining.compiled import Int32s, Int64s, Records, Words, step
+from basketwatch.mining.compiled import Int32s, Int64s, Record, Records, Words, step
 from basketwatch.mining.growth.database import Database
-
-Record = Any
 
 ROOT = 1
 """The depth of the empty pattern."""
@@ -95,7 +93,7 @@ class Stack(NamedTuple):
     """Scratch: classes."""
 
 
-class Room(NamedTuple):
+class Headroom(NamedTuple):
     """The most that one visit can take of each array."""
 
     candidates: int
@@ -132,25 +130,25 @@ def sort_candidates(stack: Stack, start: int, end: int) -> None:
         gap //= 3
 
 
-def room_for(database: Database) -> Room:
+def headroom_for(database: Database) -> Headroom:
     items, entries = len(database.item_classes), len(database.items)
     transactions = len(database.classes)
-    return Room(items + 1, entries + transactions, entries + transactions + 2**16, items + 8)
+    return Headroom(items + 1, entries + transactions, entries + transactions + 2**16, items + 8)
 
 
 def new_stack(database: Database, min_count: int, trail_size: int) -> Stack:
     items, class_words = database.item_classes.shape
-    transactions, room = len(database.classes), room_for(database)
+    transactions, headroom = len(database.classes), headroom_for(database)
     depth = int(np.diff(database.starts).max(initial=0)) + 4
     stack = Stack(
         progress=np.zeros(1, PROGRESS),
         nodes=np.zeros(depth, NODE),
         pattern_classes=np.empty((depth, class_words), np.uint64),
         path=np.empty(depth, np.int32),
-        candidates=np.empty(4 * room.candidates, CANDIDATE),
-        lists=np.empty(3 * room.lists, np.int32),
-        words=_aligned((2 * room.words,), np.uint64),
-        trail=np.empty(trail_size + room.trail, np.int32),
+        candidates=np.empty(4 * headroom.candidates, CANDIDATE),
+        lists=np.empty(3 * headroom.lists, np.int32),
+        words=_aligned((2 * headroom.words,), np.uint64),
+        trail=np.empty(trail_size + headroom.trail, np.int32),
         entries=np.empty_like(database.items),
         owners=np.empty_like(database.items),
         by_item=np.zeros(items, np.int64),
@@ -168,10 +166,10 @@ def new_stack(database: Database, min_count: int, trail_size: int) -> Stack:
     return stack
 
 
-def with_room(stack: Stack, room: Room) -> Stack:
+def with_headroom(stack: Stack, headroom: Headroom) -> Stack:
     """The stack, with a longer array wherever the next visit might not fit."""
     for name, used in _used(stack).items():
-        array, needed = getattr(stack, name), used + getattr(room, name)
+        array, needed = getattr(stack, name), used + getattr(headroom, name)
         if needed > len(array):
             stack = stack._replace(**{name: _resized(array, used, 2 * needed)})
     return stack

@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketwatch.mining.compiled import Int32s, Int64s, Words, in_place_kernel, step
+from basketwatch.mining.compiled import Int32s, Int64s, Record, Words, in_place_kernel, stage, step
 from basketwatch.mining.growth.bounds import copy_class, narrow
 from basketwatch.mining.growth.database import Database
 from basketwatch.mining.growth.goal import ALL, Goal, reaches
-from basketwatch.mining.growth.stack import Record, Stack
-from basketwatch.mining.growth.stages import stage
+from basketwatch.mining.growth.stack import Stack
 
 _BRANCH, _COUNT, _TOTAL, _SHARED, _LENGTH, _HEADER = range(6)
 
-_COUNTLESS = 40
+_STEPS_BETWEEN_PAUSES = 2**23
+"""A step is one item of one pattern."""
+_COUNTLESS = 30
 """Two to this power is more patterns than any limit allows."""
 
 
@@ -65,27 +66,24 @@ def append(stack: Stack, node: Record) -> None:
 
 @in_place_kernel
 def unfold(
-    database: Database,
-    goal: Goal,
-    trail: Int32s,
-    codes: Int32s,
-    family: Family,
-    output: Output,
-    limit: int,
+    database: Database, goal: Goal, trail: Int32s, codes: Int32s, family: Family, output: Output
 ) -> int:
-    """Write or measure a trail's patterns. Gives their number, stopping once it passes `limit`."""
-    at = patterns = 0
-    while at < len(trail) and patterns <= limit:
+    """Write or measure the patterns at the start of a trail, and say how much of it is done.
+
+    It pauses after a bounded number of steps, perhaps within an entry. `family` keeps its place.
+    """
+    at, steps = 0, _STEPS_BETWEEN_PAUSES
+    while at < len(trail):
         entry = trail[at:]
         shared, length = entry[_SHARED], entry[_LENGTH]
         for index in range(length - shared):
             family.path[shared + index] = entry[_HEADER + index]
-        at += _HEADER + length - shared
         required = _split(goal, family, length)
-        patterns += _members(
-            database, goal, entry, required, codes, family, output, limit - patterns
-        )
-    return patterns
+        steps = _members(database, goal, entry, required, codes, family, output, steps)
+        if steps < 0:
+            break
+        at += _HEADER + length - shared
+    return at
 
 
 @step
@@ -111,9 +109,9 @@ def _members(
     codes: Int32s,
     family: Family,
     output: Output,
-    limit: int,
+    steps: int,
 ) -> int:
-    """Go through the choices of items to omit, as a binary counter does.
+    """Go through the choices of items to omit, as a binary counter does. Return the steps left.
 
     Omitting more can only lower the support, so a failure skips all that omit those items too.
     """
@@ -128,15 +126,17 @@ def _members(
         members = (1 << optional) - (required == 0)
         output.pattern_cursors[entry[_BRANCH]] += members
         output.code_cursors[entry[_BRANCH]] += (2 * required + optional << optional) // 2
-        return int(members)
+        return steps
 
-    members, size, digit = 0, int(length), required
-    while members <= limit:
+    size, digit = int(length), required
+    for index in range(length - 1, required - 1, -1):
+        if omitted[index]:  # The counter goes on after a pause.
+            size, digit = size - 1, index
+    while steps >= 0:
         if not one_total:
             total = _total(database, family, length)
         if size and reaches(goal, entry[_COUNT], total):
             _write(entry, total, size, codes, family, output)
-            members += 1
             digit = required
         while digit < length and omitted[digit]:
             omitted[digit] = 0
@@ -146,7 +146,8 @@ def _members(
             break
         omitted[digit] = 1
         size -= 1
-    return members
+        steps -= length if one_total else length * len(family.pattern_class)
+    return steps
 
 
 @step

@@ -1,7 +1,7 @@
 """Which patterns are worth a reader's time, and in what order.
 
 `tally` counts what chance would give and whose transactions hold a pattern, over the bitmaps of
-`layout`. `order` scores the patterns from that, and `copies` holds back near copies.
+`bitmaps`. `order` scores the patterns from that, and `copies` holds back near copies.
 """
 
 from basketwatch.mining.ranking.order import Ranked, best_first

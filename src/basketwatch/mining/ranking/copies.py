@@ -23,8 +23,8 @@ def rounds_of(starts: Int64s, families: Int64s, covers: Floats, findings: Int64s
     """
     count = families.max(initial=0) + 1
     covered, rounds = np.zeros((count, ROUNDS)), np.zeros(len(findings), np.int64)
-    room = np.empty(np.diff(starts).max(initial=0), np.int64)
-    _place(starts, families, covers, findings, covered, np.full(count, -1), room, rounds)
+    scratch = np.empty(np.diff(starts).max(initial=0), np.int64)
+    _place(starts, families, covers, findings, covered, np.full(count, -1), scratch, rounds)
     return rounds
 
 

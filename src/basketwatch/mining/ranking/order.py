@@ -128,14 +128,14 @@ def _open_classes(
     return classes, np.where(has_one, some.sum(), len(baskets))
 
 
-def _concentrated(spread: Tally, classes: Int64s, room: Int64s) -> Flags:
-    """Whether so many sources would hardly fall into so small a share of `room` by chance.
+def _concentrated(spread: Tally, classes: Int64s, exposure: Int64s) -> Flags:
+    """Whether so many sources would hardly fall into so small a share of `exposure` by chance.
 
     The classes were picked after seeing the data, so every other way to pick them is charged for.
     """
     factorials = np.concatenate([[0], np.log(np.arange(classes.max(initial=0)) + 1).cumsum()])
     ways = factorials[classes] - factorials[spread.classes] - factorials[classes - spread.classes]
-    surprise = spread.sources * np.log(room / spread.room)
+    surprise = spread.sources * np.log(exposure / spread.exposure)
     marked: Flags = surprise - ways > np.log(classes / _FALSE_MARKS)
     return marked
 

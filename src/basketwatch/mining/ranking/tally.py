@@ -14,7 +14,7 @@ from basketwatch.mining.compiled import (
     trailing_zeros,
 )
 from basketwatch.mining.growth import Patterns
-from basketwatch.mining.ranking.layout import NONE, Layout, lay_out
+from basketwatch.mining.ranking.bitmaps import NONE, ClassBitmaps, lay_out
 
 _ONE = np.uint64(1)
 
@@ -30,7 +30,7 @@ class Tally(NamedTuple):
     """The transactions that name a source."""
     classes: Int64s
     """The classes in which it occurs,"""
-    room: Int64s
+    exposure: Int64s
     """and their summed sizes."""
     by_class: Int64s
     """If asked for: rows of a class and a count, `classes[p]` of them for each pattern in turn."""
@@ -58,8 +58,8 @@ def tally(
     layout, items = lay_out(baskets, sets)
     pairs = np.minimum(patterns.counts, len(layout.class_sizes)).sum() if by_class else 0
     part, rest = np.empty((2, len(items)), np.int64)
-    sources, named, classes, room = np.zeros((4, len(patterns)), np.int64)
-    found = Tally(part, rest, sources, named, classes, room, np.empty((pairs, 2), np.int64))
+    sources, named, classes, exposure = np.zeros((4, len(patterns)), np.int64)
+    found = Tally(part, rest, sources, named, classes, exposure, np.empty((pairs, 2), np.int64))
     within, whole, nearly = np.empty((3, len(layout.class_of)), np.uint64)
     rows, firsts = np.empty((2, np.diff(sets.starts).max(initial=0)), np.int64)
     scratch = _Scratch(within, whole, nearly, rows, firsts, np.full(len(baskets), NONE))
@@ -70,7 +70,7 @@ def tally(
 
 @in_place_kernel
 def _tally(
-    layout: Layout,
+    layout: ClassBitmaps,
     starts: Int64s,
     items: Int64s,
     parts: Int64s,
@@ -118,7 +118,7 @@ def _tally(
 
 
 @step
-def _draw(layout: Layout, item: int, taken: int) -> int:
+def _draw(layout: ClassBitmaps, item: int, taken: int) -> int:
     """Give an item the next row if it has none, and say how many are taken then."""
     if layout.row_of[item] != NONE:
         return taken
@@ -147,7 +147,7 @@ def _intersect(bitmaps: Words, left: int, right: int, both: int) -> None:
 
 @step
 def _spread(
-    layout: Layout, scratch: _Scratch, pattern: int, found: Tally, written: int
+    layout: ClassBitmaps, scratch: _Scratch, pattern: int, found: Tally, written: int
 ) -> tuple[int, int]:
     """Go through the pattern's transactions. Gives their count, and the rows of `by_class` used."""
     count, repeats, current = 0, 0, NONE
@@ -159,7 +159,7 @@ def _spread(
         if class_ != current:
             current = class_
             found.classes[pattern] += 1
-            found.room[pattern] += layout.class_sizes[class_]
+            found.exposure[pattern] += layout.class_sizes[class_]
             if len(found.by_class):
                 found.by_class[written, 0], found.by_class[written, 1] = class_, 0
                 written += 1

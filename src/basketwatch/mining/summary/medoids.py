@@ -83,9 +83,9 @@ def split(
     scratch: Scratch,
 ) -> None:
     """Break up the clusters of these medoids, each into at least two."""
-    room, cluster, medoids, ones, totals, gaps = scratch
+    listed, cluster, medoids, ones, totals, gaps = scratch
     for medoid in unsatisfied:
-        members = room[: _gather(everyone, medoid_of, medoid, room)]
+        members = listed[: _gather(everyone, medoid_of, medoid, listed)]
         for member in members:
             totals[member] = _total(distances, ones, member, members)
         wanted = max(2, int(xi * len(members) + 0.5))
@@ -171,12 +171,12 @@ def _nearest(distances: Distances, pattern: int, medoids: Int64s) -> int:
 
 
 @step
-def _gather(patterns: Int64s, medoid_of: Int64s, medoid: int, room: Int64s) -> int:
-    """Put those of the patterns that belong to a medoid in `room`, and count them."""
+def _gather(patterns: Int64s, medoid_of: Int64s, medoid: int, listed: Int64s) -> int:
+    """Put those of the patterns that belong to a medoid in `listed`, and count them."""
     count = 0
     for pattern in patterns:
         if medoid_of[pattern] == medoid:
-            room[count] = pattern
+            listed[count] = pattern
             count += 1
     return count
 

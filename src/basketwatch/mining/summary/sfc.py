@@ -177,8 +177,8 @@ def _keep_best(distances: Distances, weights: Floats, medoid_of: Int64s, limit: 
         kept.append(candidates[(weights[candidates] * gained).argmax()])
         nearest = np.minimum(nearest, distances[kept[-1]])
         candidates = candidates[nearest[candidates] >= _DISTINCT]
-    regrouped, room = np.empty_like(medoid_of), np.empty_like(medoid_of)
-    k_medoids(distances, weights, np.arange(len(distances)), np.array(kept), regrouped, room)
+    regrouped, scratch = np.empty_like(medoid_of), np.empty_like(medoid_of)
+    k_medoids(distances, weights, np.arange(len(distances)), np.array(kept), regrouped, scratch)
     return regrouped
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from basketwatch.mining.baskets import MAX_TOTAL_UTILITY, Baskets
 from basketwatch.mining.compiled import Int32s, Int64s, Record, bound_to_types
-from basketwatch.mining.table import rebuild, room
+from basketwatch.mining.table import allocation, rebuild
 from basketwatch.mining.table.review import reviewed
 from basketwatch.mining.table.state import (
     NEEDS_POSTINGS,
@@ -17,7 +17,7 @@ from basketwatch.mining.table.state import (
     NEEDS_SCRATCH,
     OVER_ROWS,
     State,
-    Window,
+    Transactions,
 )
 from basketwatch.mining.table.update import SAVED_WORK, carry_out
 from basketwatch.mining.vocabulary import Name
@@ -25,7 +25,7 @@ from basketwatch.mining.vocabulary import Name
 RUN = 512
 """The most transactions to store before they are applied."""
 
-_NO_ROWS = 2**31
+NO_ROWS = 2**31
 """A floor that no count reaches."""
 _ENTRIES_PER_ROW = 20
 _RETRY_WORK = 10
@@ -34,18 +34,20 @@ _RETRY_WORK = 10
 
 @cache
 def _kernel() -> Callable[[State, Int32s, int], int]:
-    return bound_to_types(carry_out, room.empty(), np.zeros(0, np.int32), 0)
+    return bound_to_types(carry_out, allocation.empty(), np.zeros(0, np.int32), 0)
 
 
-def baskets_of(window: Window, item_names: Sequence[Name], class_names: Sequence[Name]) -> Baskets:
+def baskets_of(
+    window: Transactions, item_names: Sequence[Name], class_names: Sequence[Name]
+) -> Baskets:
     """A copy of the transactions that are in the window."""
     live = np.flatnonzero(window.slots["indexed"])
     stored, sizes, classes, times, sources = (
         window.slots[field][live] for field in ("start", "size", "class_", "time", "source")
     )
     starts = np.concatenate([[0], sizes.cumsum()])
-    items: Int32s = room.gathered(window.items, stored, sizes, starts, starts[-1])
-    utilities: Int64s = room.gathered(window.utilities, stored, sizes, starts, starts[-1])
+    items: Int32s = allocation.gathered(window.items, stored, sizes, starts, starts[-1])
+    utilities: Int64s = allocation.gathered(window.utilities, stored, sizes, starts, starts[-1])
     return Baskets(starts, items, classes, item_names, class_names, utilities, times, sources)
 
 
@@ -53,7 +55,7 @@ class ClosedTable:
     """Exact at `floor`, which is `min_count` unless a budget has raised it."""
 
     def __init__(self, min_count: int, max_rows: int, max_work: int) -> None:
-        self.state: State = room.empty()
+        self.state: State = allocation.empty()
         self.floor = self._min_count = min_count
         control = self._control
         control["floor"], control["alarm"] = min_count, np.iinfo(np.int64).max
@@ -90,9 +92,9 @@ class ClosedTable:
             or classes > len(window.class_counts)
             or size + 2 > len(scratch.path)
         ):
-            self.state = room.for_codes(self.state, slots, items, classes, size)
+            self.state = allocation.for_codes(self.state, slots, items, classes, size)
         if self._entries_used + entries > len(window.items):
-            self.state, self._entries_used = room.for_entries(self.state, entries)
+            self.state, self._entries_used = allocation.for_entries(self.state, entries)
 
     def store(
         self,
@@ -137,19 +139,50 @@ class ClosedTable:
             self._steps_to_lower -= sum(step < 0 for step in plan)
             if self._steps_to_lower <= 0 or 8 * self._control["rows"] < self._rows_when_raised:
                 self._patience = min(2 * self._patience, 8)
-                self.lower_floor(self._min_count, size)
+                self._lower_floor(self._min_count, size)
 
-    def raise_floor(self, floor: int, size: int) -> None:
+    def _raise_floor(self, floor: int, size: int) -> None:
         self.floor = self._control["floor"] = floor
-        self.state = room.for_rows(self.state)
+        self.state = allocation.for_rows(self.state)
         self._wait_to_lower(size)
 
-    def suspend(self) -> None:
-        """Keep no rows until `lower_floor`."""
-        self.raise_floor(_NO_ROWS, _NO_ROWS)
+    def remake_rows(self, floor: int, size: int) -> None:
+        """Make all rows again in one batch, at this floor if the budgets allow."""
+        self.floor = floor
+        self._control["floor"] = NO_ROWS
+        self.state, self._steps_to_lower = allocation.without_rows(self.state, 0, 0), NO_ROWS
+        self._rows_when_raised = 0
+        if floor < NO_ROWS:
+            self._lower_floor(floor, size, proven=True)
 
-    def lower_floor(self, least: int, size: int, *, proven: bool = False) -> None:
-        self._control["floor"] = max(min(self.floor, size + 1), least)
+    def live_after(self, plan: list[int]) -> list[int]:
+        """List the slots that are in the window once this plan is done, however far it has got."""
+        indexed = self.state.window.slots["indexed"].copy()
+        for step in plan:
+            indexed[max(step, ~step)] = step >= 0
+        live: list[int] = np.flatnonzero(indexed).tolist()
+        return live
+
+    def rebuilt(self, live: list[int]) -> "ClosedTable":
+        """Make a new table of these slots, from nothing but their stored transactions."""
+        control, window = self._control, self.state.window
+        table = ClosedTable(self._min_count, int(control["max_rows"]), int(control["max_work"]))
+        largest = int(window.slots["size"].max(initial=0))
+        codes = len(window.slots), len(self.state.index.items), len(window.class_counts)
+        table.reserve(*codes, largest, 0)
+        table.state.window.slots[: len(window.slots)] = window.slots
+        table.state.window.slots["indexed"] = False
+        stored = table.state.window._replace(items=window.items, utilities=window.utilities)
+        table.state = table.state._replace(window=stored)
+        table._entries_used, table._utility_bound = len(window.items), self._utility_bound
+        table._control["alarm"] = control["alarm"]
+        table.remake_rows(NO_ROWS, 0)
+        table.apply(live, len(live))
+        table.remake_rows(self.floor, len(live))
+        return table
+
+    def _lower_floor(self, least: int, size: int, *, proven: bool = False) -> None:
+        self._control["floor"] = max(min(self._control["floor"], size + 1), least)
         window = baskets_of(self.state.window, (), ())
         self.state = rebuild.lowered(self.state, window, least, proven=proven)
         self.floor = int(self._control["floor"])
@@ -189,15 +222,15 @@ class ClosedTable:
 
     def _make_way(self, status: int, size: int) -> None:
         if status == NEEDS_POSTINGS:
-            self.state = room.for_postings(self.state)
+            self.state = allocation.for_postings(self.state)
         elif status == NEEDS_ROWS:
-            self.state = room.for_rows(self.state)
+            self.state = allocation.for_rows(self.state)
         elif status == NEEDS_SCRATCH:
-            self.state = room.for_walk(self.state)
+            self.state = allocation.for_walk(self.state)
         elif status == OVER_ROWS:
-            self.raise_floor(max(self.floor + 1, self._floor_for_three_quarters()), size)
+            self._raise_floor(max(self.floor + 1, self._floor_for_three_quarters()), size)
         else:
-            self.raise_floor(self.floor + 1 + self.floor // 8, size)
+            self._raise_floor(self.floor + 1 + self.floor // 8, size)
             self._control["credit"] = _RETRY_WORK * self._control["max_work"]
 
     def _floor_for_three_quarters(self) -> int:

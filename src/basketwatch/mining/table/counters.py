@@ -7,7 +7,7 @@ Each shares its counter with others. So a counter under the floor proves a set i
 import numpy as np
 
 from basketwatch.mining.compiled import Record, in_place_kernel, prefetch, step
-from basketwatch.mining.table.state import Counters, Index, State, key_of
+from basketwatch.mining.table.state import Counters, State, VerticalIndex, key_of
 
 MOST_PAIRED, MOST_TRIPLED = 256, 64
 """A transaction with more such items would crowd the counters. It counts for all their sets."""
@@ -18,14 +18,14 @@ _STUCK = 2**16 - 1
 
 
 @step
-def may_pair(index: Index, one: Record, other: Record, least: int) -> bool:
+def may_pair(index: VerticalIndex, one: Record, other: Record, least: int) -> bool:
     """False only if fewer than `least` transactions hold both of these candidates."""
     uncounted = min(one.unpaired, other.unpaired)
     return _reaches(index.pairs, one.key ^ other.key, uncounted, least)
 
 
 @step
-def may_triple(index: Index, one: Record, other: Record, third: Record, least: int) -> bool:
+def may_triple(index: VerticalIndex, one: Record, other: Record, third: Record, least: int) -> bool:
     """The same for three."""
     if not (one.tripled and other.tripled and third.tripled):
         return True

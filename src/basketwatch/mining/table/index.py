@@ -4,11 +4,11 @@ import numpy as np
 
 from basketwatch.mining.compiled import Int32s, Record, Records, in_place_kernel, step
 from basketwatch.mining.table import counters
-from basketwatch.mining.table.state import Index, State
+from basketwatch.mining.table.state import State, VerticalIndex
 
 
 @step
-def in_bitmap(index: Index, bitmap: int, slot: int) -> np.uint64:
+def in_bitmap(index: VerticalIndex, bitmap: int, slot: int) -> np.uint64:
     """1 if the slot is in this bitmap, else 0."""
     word: np.uint64 = index.bitmaps[np.uint64(bitmap), np.uint64(slot) >> np.uint64(6)]
     return (word >> np.uint64(slot & 63)) & np.uint64(1)
@@ -74,7 +74,7 @@ def _remove(postings: Int32s, item: Record, slot: int) -> None:
 
 
 @in_place_kernel
-def fill_bitmaps(index: Index) -> None:
+def fill_bitmaps(index: VerticalIndex) -> None:
     for code in range(len(index.items)):
         item = index.items[code]
         for at in range(item.start, item.start + (item.count if item.bitmap else 0)):

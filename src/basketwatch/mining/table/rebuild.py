@@ -12,7 +12,7 @@ from basketwatch.mining.growth import workers
 from basketwatch.mining.growth.database import rank
 from basketwatch.mining.growth.goal import Goal
 from basketwatch.mining.itemsets import Itemsets
-from basketwatch.mining.table import room, rows
+from basketwatch.mining.table import allocation, rows
 from basketwatch.mining.table.queries import list_holders
 from basketwatch.mining.table.queue import ROW_WORK
 from basketwatch.mining.table.review import reviewed
@@ -41,7 +41,7 @@ def lowered(state: State, window: Baskets, least: int, *, proven: bool) -> State
             best, control["floor"] = closed, floor
         floor = max(least, isqrt(least * int(control["floor"])))
     if best is not None:
-        state = room.without_rows(reviewed(state), len(best), len(best.codes))
+        state = allocation.without_rows(reviewed(state), len(best), len(best.codes))
         _make_rows(state, best.starts, best.codes)
     return state
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from basketwatch.mining.compiled import Int64s
 from basketwatch.mining.itemsets import Itemsets, Result
-from basketwatch.mining.table import queries, room
+from basketwatch.mining.table import allocation, queries
 from basketwatch.mining.table.state import State
 from basketwatch.mining.vocabulary import Name
 
@@ -74,8 +74,8 @@ def chosen(state: State, rows: NDArray[Any], names: Sequence[Name]) -> Rows:
         state.rows.records[field][rows] for field in ("start", "size", "count", "utility", "twu")
     )
     starts = np.concatenate([[0], sizes.cumsum()])
-    codes = room.gathered(state.rows.items, stored, sizes, starts, starts[-1])
-    amounts = room.gathered(state.rows.utilities, stored, sizes, starts, starts[-1])
+    codes = allocation.gathered(state.rows.items, stored, sizes, starts, starts[-1])
+    amounts = allocation.gathered(state.rows.utilities, stored, sizes, starts, starts[-1])
     floor = int(state.control["floor"][0])
     return Rows(Itemsets(starts, codes, names), counts, utilities, twus, amounts, floor)
 
@@ -121,7 +121,10 @@ def high_utility(state: State, least: int, names: Sequence[Name]) -> Rows:
     order = np.argsort(-utilities, kind="stable")
     starts = np.concatenate([[0], sizes[order].cumsum()])
     runs = ends[order], sizes[order], starts, starts[-1]
-    codes, amounts = room.gathered(state.rows.items[entries], *runs), room.gathered(amounts, *runs)
+    codes, amounts = (
+        allocation.gathered(state.rows.items[entries], *runs),
+        allocation.gathered(amounts, *runs),
+    )
     counts, twus = (state.rows.records[field][owners[order]] for field in ("count", "twu"))
     floor = int(state.control["floor"][0])
     return Rows(Itemsets(starts, codes, names), counts, utilities[order], twus, amounts, floor)

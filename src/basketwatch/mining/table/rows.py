@@ -7,7 +7,7 @@ is then another row with the very same holders, so one probe of `by_holders` dec
 import numpy as np
 
 from basketwatch.mining.compiled import Int64s, in_place_kernel, prefetch, step
-from basketwatch.mining.table.state import NONE, Rows, State, key_of
+from basketwatch.mining.table.state import NONE, RowStore, State, key_of
 
 # A hash table is probed linearly. A cell holds a 31-bit key above the row's number plus one.
 _KEY = 2**31 - 1
@@ -62,7 +62,7 @@ def _shared_with_path(state: State, size: int, row: int) -> int:
 
 
 @step
-def likely(rows: Rows, key: int) -> int:
+def likely(rows: RowStore, key: int) -> int:
     """The first row with this key of items, unverified, or NONE."""
     cells = rows.by_items
     at = key & (len(cells) - 1)
@@ -138,13 +138,13 @@ def _add_holder(state: State, row: int, slot: int, sieve: int) -> None:
 
 
 @step
-def _file(rows: Rows, row: int) -> None:
+def _file(rows: RowStore, row: int) -> None:
     _put(rows.by_items, rows.records[row].items_key, row)
     _put(rows.by_holders, rows.records[row].holders_key, row)
 
 
 @step
-def prefetch_update(rows: Rows, row: int, slot: int, change: int) -> None:
+def prefetch_update(rows: RowStore, row: int, slot: int, change: int) -> None:
     record, mask = rows.records[row], len(rows.by_holders) - 1
     prefetch(rows.utilities, record.start)
     prefetch(rows.by_holders, record.holders_key & mask)
@@ -202,7 +202,7 @@ def _has_superset_alike(state: State, row: int) -> bool:
 
 
 @in_place_kernel
-def repack(old: Rows, new: Rows, floor: int) -> tuple[int, int]:
+def repack(old: RowStore, new: RowStore, floor: int) -> tuple[int, int]:
     """Copy the rows at or above the floor to empty arrays. Returns the rows and entries used."""
     used = entries = 0
     for row in range(len(old.records)):

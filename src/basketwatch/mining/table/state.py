@@ -1,4 +1,4 @@
-"""The arrays of a closed table. Kernels change them in place; only `room` replaces them."""
+"""The arrays of a closed table. Kernels change them in place; only `allocation` replaces them."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ def _record(**fields: str) -> np.dtype[np.void]:
 
 
 SLOT = _record(
-    start="i8",  # of its entries in `Window.items` and `Window.utilities`
+    start="i8",  # of its entries in `Transactions.items` and `Transactions.utilities`
     time="f8",
     source="i8",
     twu="i8",  # the sum of its positive utilities
@@ -44,7 +44,7 @@ ITEM = _record(
     tripled="?",
 )
 ROW = _record(
-    start="i8",  # of its entries in `Rows.items` and `Rows.utilities`
+    start="i8",  # of its entries in `RowStore.items` and `RowStore.utilities`
     utility="i8",
     twu="i8",
     walk="i8",  # the last one that found it
@@ -89,7 +89,7 @@ CONTROL = _record(
 )
 
 
-class Window(NamedTuple):
+class Transactions(NamedTuple):
     """The transactions. Each has a slot, whose number is used again after it leaves."""
 
     slots: Records
@@ -98,7 +98,7 @@ class Window(NamedTuple):
     class_counts: Int64s
 
 
-class Index(NamedTuple):
+class VerticalIndex(NamedTuple):
     """For each item, the slots that hold it: as a list, and for common items as a bitmap too.
 
     `pairs` and `triples` are explained in `counters`.
@@ -111,7 +111,7 @@ class Index(NamedTuple):
     triples: Counters
 
 
-class Rows(NamedTuple):
+class RowStore(NamedTuple):
     """The rows, with two hash tables of them: by their items, and by the slots that hold them."""
 
     records: Records
@@ -150,9 +150,9 @@ class Queue(NamedTuple):
 
 class State(NamedTuple):
     control: Records
-    window: Window
-    index: Index  # type: ignore[assignment]
-    rows: Rows
+    window: Transactions
+    index: VerticalIndex  # type: ignore[assignment]
+    rows: RowStore
     scratch: Scratch
     queue: Queue
 

@@ -15,8 +15,8 @@ other holders. So it can be given up at any point, and begun again with more roo
 import numpy as np
 
 from basketwatch.mining.compiled import Words, popcount, step
+from basketwatch.mining.table.candidates import PAIR_WORK, choose_columns, guess
 from basketwatch.mining.table.columns import fill_columns
-from basketwatch.mining.table.guesses import PAIR_WORK, choose_columns, guess
 from basketwatch.mining.table.queue import enqueue, look_up
 from basketwatch.mining.table.state import DONE, NEEDS_SCRATCH, OVER_WORK, State, key_of
 

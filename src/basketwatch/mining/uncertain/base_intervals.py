@@ -71,8 +71,8 @@ def _between(cuts: Floats) -> BaseIntervals:
 def _rounded(cuts: Floats, bounds: Floats) -> Floats:
     """Drop the digits that are small beside a cut's distance from its neighbours."""
     gaps = np.diff(cuts, prepend=bounds[0], append=bounds[-1])
-    room = np.minimum(gaps[:-1], gaps[1:]).tolist()
-    pairs = zip(cuts.tolist(), room, strict=True)
+    clearances = np.minimum(gaps[:-1], gaps[1:]).tolist()
+    pairs = zip(cuts.tolist(), clearances, strict=True)
     return np.array([round(cut, -floor(log10(gap / 4))) if gap else cut for cut, gap in pairs])
 
 

@@ -25,7 +25,7 @@ class Cells(NamedTuple):
     high: Floats
 
 
-class Rows(NamedTuple):
+class Weighted(NamedTuple):
     """Weighted transactions. Attribute `a` of row `r` covers cells `first[a, r]:stop[a, r]`."""
 
     weight: Floats
@@ -56,7 +56,7 @@ class _Spread(NamedTuple):
 
 def lay_out(
     low: Floats, high: Floats, bases: Sequence[BaseIntervals], widths: Sequence[int]
-) -> tuple[Cells, Rows, Runs]:
+) -> tuple[Cells, Weighted, Runs]:
     """Arrange matrices that have a row for each attribute, with runs of up to these widths."""
     cells, covered, runs = [], [], []
     offset = 0
@@ -70,7 +70,7 @@ def lay_out(
     run_counts = [len(columns[0]) for columns in runs]
     return (
         Cells(_starts([len(own.low) for own in cells]), *np.concatenate(cells, axis=1)),
-        Rows(np.ones(low.shape[1]), low, high, first, stop),
+        Weighted(np.ones(low.shape[1]), low, high, first, stop),
         Runs(
             _starts(run_counts),
             np.repeat(np.arange(len(runs)), run_counts),
@@ -79,7 +79,7 @@ def lay_out(
     )
 
 
-def condensed(cells: Cells, rows: Rows) -> Rows:
+def condensed(cells: Cells, rows: Weighted) -> Weighted:
     """Rows with the same expected supports, one for each combination of cells, if that pays.
 
     Expected support is linear in each attribute's probabilities, so a combination can stand for
@@ -91,7 +91,7 @@ def condensed(cells: Cells, rows: Rows) -> Rows:
     shape = (np.diff(cells.starts) + missing).tolist()
     if prod(shape) > min(_MAX_GRID, 32 * len(rows.weight)):
         order = np.lexsort(rows.first[::-1])
-        return Rows._make(column.take(order, axis=-1) for column in rows)
+        return Weighted._make(column.take(order, axis=-1) for column in rows)
     outer = next(a for a in range(len(shape) + 1) if prod(shape[a:]) <= _MAX_BLOCK)
     grid = np.zeros((prod(shape[:outer]), prod(shape[outer:])))
     spread = _Spread(np.array(shape), np.zeros(grid.size, np.int64), np.zeros(grid.size))
@@ -100,7 +100,7 @@ def condensed(cells: Cells, rows: Rows) -> Rows:
     first = np.array(np.unravel_index(occupied, shape)) + cells.starts[:-1, None]
     stop = np.minimum(first + 1, cells.starts[1:, None])
     low, high = cells.low[stop - 1], cells.high[stop - 1]
-    return Rows(grid.ravel()[occupied], low, high, first, stop)
+    return Weighted(grid.ravel()[occupied], low, high, first, stop)
 
 
 @step
@@ -113,7 +113,7 @@ def share_within(low: float, high: float, start: float, end: float) -> float:
 
 @in_place_kernel
 def _pour(
-    cells: Cells, rows: Rows, outer: int, spread: _Spread, block: Floats, grid: Floats
+    cells: Cells, rows: Weighted, outer: int, spread: _Spread, block: Floats, grid: Floats
 ) -> None:
     """Add each row to the grid: a block of the later attributes at each place of the others."""
     for row in range(len(rows.weight)):
@@ -128,7 +128,7 @@ def _pour(
 
 
 @step
-def _spread(cells: Cells, rows: Rows, row: int, start: int, end: int, spread: _Spread) -> int:
+def _spread(cells: Cells, rows: Weighted, row: int, start: int, end: int, spread: _Spread) -> int:
     """Multiply a row's places by each attribute from `start` up to `end`, and count them."""
     shape, places, weights = spread
     count, places[0], weights[0] = 1, 0, 1.0

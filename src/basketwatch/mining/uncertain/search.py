@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketwatch.mining.compiled import Floats, Int32s, Int64s, in_place_kernel, step
-from basketwatch.mining.uncertain.cells import Cells, Rows, Runs, share_within
+from basketwatch.mining.uncertain.cells import Cells, Runs, Weighted, share_within
 
 MAX_PATTERNS = 5_000_000
 MAX_STEPS = 2_000_000_000
@@ -35,11 +35,11 @@ class _Path(NamedTuple):
     weight: Floats
 
 
-def search(cells: Cells, rows: Rows, runs: Runs, min_expected: float) -> Found:
+def search(cells: Cells, rows: Weighted, runs: Runs, min_expected: float) -> Found:
     """Find every pattern whose expected support reaches `min_expected`."""
-    room = MAX_PATTERNS + 1
-    parent, run, size, pending = np.zeros((4, room), np.int32)
-    found = Found(parent, run, size, np.zeros(room))
+    capacity = MAX_PATTERNS + 1
+    parent, run, size, pending = np.zeros((4, capacity), np.int32)
+    found = Found(parent, run, size, np.zeros(capacity))
     shape = rows.low.shape
     path = _Path(np.zeros(shape[0], np.int64), np.empty(shape, np.int32), np.empty(shape))
     path.length[0], path.rows[0], path.weight[0] = shape[1], np.arange(shape[1]), rows.weight
@@ -62,7 +62,7 @@ def too_large() -> ValueError:
 @in_place_kernel
 def _search(
     cells: Cells,
-    rows: Rows,
+    rows: Weighted,
     runs: Runs,
     threshold: float,
     steps: int,
@@ -103,7 +103,7 @@ def _search(
 
 
 @step
-def _narrow(rows: Rows, runs: Runs, run: int, path: _Path, size: int) -> int:
+def _narrow(rows: Weighted, runs: Runs, run: int, path: _Path, size: int) -> int:
     """Keep those of the parent's rows that reach into a run. Gives the steps taken."""
     attribute, first, stop = runs.attribute[run], runs.first[run], runs.stop[run]
     kept = 0
@@ -121,7 +121,7 @@ def _narrow(rows: Rows, runs: Runs, run: int, path: _Path, size: int) -> int:
 
 @step
 def _accumulate(
-    cells: Cells, rows: Rows, attribute: int, path: _Path, size: int, below: Floats
+    cells: Cells, rows: Weighted, attribute: int, path: _Path, size: int, below: Floats
 ) -> int:
     """Set `below[c]` to the pattern's weight in the attribute's cells before `c`."""
     start, end = cells.starts[attribute], cells.starts[attribute + 1]

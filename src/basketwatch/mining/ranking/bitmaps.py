@@ -18,7 +18,7 @@ MAX_BYTES = 2**26
 NONE = -1
 
 
-class Layout(NamedTuple):
+class ClassBitmaps(NamedTuple):
     starts: Int64s
     transactions: Int32s
     """Item `i` is in `transactions[starts[i]:starts[i + 1]]`."""
@@ -36,7 +36,7 @@ class Layout(NamedTuple):
     """By item: its row of `bitmaps`, or `NONE`."""
 
 
-def lay_out(baskets: Baskets, itemsets: Itemsets) -> tuple[Layout, Int64s]:
+def lay_out(baskets: Baskets, itemsets: Itemsets) -> tuple[ClassBitmaps, Int64s]:
     """The layout for the items of these sets, and the number that it gives each of their codes."""
     used = np.flatnonzero(np.bincount(itemsets.codes)).astype(np.int32)
     lists = holders(baskets, Itemsets(np.arange(len(used) + 1), used, itemsets.names))
@@ -58,5 +58,5 @@ def lay_out(baskets: Baskets, itemsets: Itemsets) -> tuple[Layout, Int64s]:
     longest = np.diff(itemsets.starts).max(initial=0)
     rows = 2 * longest + min(len(used), MAX_BYTES // (8 * len(class_of) + 1))
     bitmaps, row_of = np.empty((rows, len(class_of)), np.uint64), np.full(len(used), NONE)
-    layout = Layout(*lists, bit_of, class_of, filled, sizes, source_of, bitmaps, row_of)
+    layout = ClassBitmaps(*lists, bit_of, class_of, filled, sizes, source_of, bitmaps, row_of)
     return layout, used.searchsorted(itemsets.codes)

@@ -20,12 +20,12 @@ from basketwatch.mining.table.state import (
     ROW,
     SLOT,
     SUBSET,
-    Index,
     Queue,
-    Rows,
+    RowStore,
     Scratch,
     State,
-    Window,
+    Transactions,
+    VerticalIndex,
 )
 
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -35,7 +35,9 @@ SPARE = 4096
 
 
 def empty() -> State:
-    window = Window(np.zeros(0, SLOT), np.zeros(0, "i4"), np.zeros(0, "i8"), np.zeros(0, "i8"))
+    window = Transactions(
+        np.zeros(0, SLOT), np.zeros(0, "i4"), np.zeros(0, "i8"), np.zeros(0, "i8")
+    )
     words, numbers = np.zeros(SPARE, "u8"), np.zeros(0, "i4")
     candidates, frames = np.zeros(0, CANDIDATE), np.zeros(0, FRAME)
     scratch = Scratch(candidates, frames, numbers, numbers, numbers, words, numbers, numbers)
@@ -73,8 +75,11 @@ def for_codes(state: State, slots: int, items: int, classes: int, size: int) -> 
 
 
 def for_entries(state: State, more: int) -> tuple[State, int]:
-    """Room for more entries of transactions, and where it starts."""
-    slots = state.window.slots
+    """Pack the transactions' entries, leave room for more, and say where that room starts.
+
+    The old arrays stay as they were: a repair may need them, and nothing could make them again.
+    """
+    slots = state.window.slots.view("u1").copy().view(SLOT)
     live = np.flatnonzero(slots["indexed"])
     starts, sizes = slots["start"][live], slots["size"][live]
     used = int(sizes.sum())
@@ -82,7 +87,9 @@ def for_entries(state: State, more: int) -> tuple[State, int]:
     slots["start"][live] = packed = sizes.cumsum() - sizes
     items = gathered(state.window.items, starts, sizes, packed, capacity)
     utilities = gathered(state.window.utilities, starts, sizes, packed, capacity)
-    return state._replace(window=state.window._replace(items=items, utilities=utilities)), used
+    return state._replace(
+        window=state.window._replace(slots=slots, items=items, utilities=utilities)
+    ), used
 
 
 def for_postings(state: State) -> State:
@@ -135,9 +142,9 @@ def _copy_runs(
             result[np.uint64(target + offset)] = values[np.uint64(start + offset)]
 
 
-def _index() -> Index:
+def _index() -> VerticalIndex:
     bitmaps, (pairs, triples) = np.zeros((0, 0), "u8"), np.zeros((2, FEWEST_COUNTERS), "u2")
-    return Index(np.zeros(0, ITEM), np.zeros(0, "i4"), bitmaps, pairs, triples)
+    return VerticalIndex(np.zeros(0, ITEM), np.zeros(0, "i4"), bitmaps, pairs, triples)
 
 
 def _queue(scratch: Scratch) -> Queue:
@@ -145,12 +152,12 @@ def _queue(scratch: Scratch) -> Queue:
     return Queue(np.zeros(QUEUE, SUBSET), np.zeros((QUEUE, len(scratch.path)), "i4"), holders)
 
 
-def _rows(count: int, entries: int) -> Rows:
+def _rows(count: int, entries: int) -> RowStore:
     count, entries = count + SPARE, entries + 8 * SPARE
     by_items, by_holders = np.zeros((2, power_of_two(2 * count)), "i8")
     records, found = np.zeros(count, ROW), np.zeros(count, "i4")
     items, utilities = np.zeros(entries, "i4"), np.zeros(entries, "i8")
-    return Rows(records, items, utilities, by_items, by_holders, found)
+    return RowStore(records, items, utilities, by_items, by_holders, found)
 
 
 def _at_least(array: Array, size: int) -> Array:
