@@ -90,6 +90,7 @@ def test_workers_on_one_machine_each_serve_probes_and_leave_the_dashboard_its_po
         statuses = [ask(url + path)[0] for path in ("healthz", "readyz", "api/status")]
         assert statuses == [200, 200, 404]
     assert "events_total{" not in ask(f"{urls[1]}metrics")[1]
+    assert "window_transactions{" not in ask(f"{urls[0]}metrics")[1]
 
 
 @pytest.mark.parametrize("role", [[], ["--role", "miner"], ["--role", "dashboard"]], ids=str)

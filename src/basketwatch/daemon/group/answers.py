@@ -51,10 +51,11 @@ class Incoming:
         for offset, answer in self._answers:
             if offset > done.get("", -1):
                 done[""] = offset
-                if (left := answer.left) is None:
+                if answer.snooze is None:
                     engine.acknowledge(answer.id)
                 else:
-                    engine.snooze(answer.id, left)
+                    # All of it, even after an outage, in which this engine's time stood still.
+                    engine.snooze(answer.id, answer.snooze)
 
     def close(self) -> None:
         self._source.close()

@@ -1,6 +1,6 @@
 """What a router passes on of a message: its events, with nothing in them that is personal."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from basketwatch.daemon.intake import Intake
 from basketwatch.engine.output import without_values
 from basketwatch.retail.assembly import MAX_STORES
 from basketwatch.retail.customers import pseudonymized
-from basketwatch.retail.events import Bad, Decoded, Ignored, Sale
+from basketwatch.retail.events import Bad, Decoded, Ignored, Read, Sale
 from basketwatch.retail.formats.decoding import Decoder
 from basketwatch.retail.formats.format import bad
 from basketwatch.retail.formats.limits import MAX_MESSAGE
@@ -65,13 +65,18 @@ class Forwarding:
         self._originals = config.rejects.originals
         self._shard_of = lru_cache(MAX_STORES)(partial(shard_of, shards=config.kafka.shards))
 
-    def pack(self, record: Any, events: list[Decoded], own: int) -> Iterator[tuple[int, Routed]]:
+    def pack(self, record: Any, events: list[Decoded], own: int) -> list[tuple[int, Routed]]:
         """Give each assembler its share. A message that names no store goes to the shard `own`."""
         value = record.value and record.value[:MAX_MESSAGE] if self._originals else None
-        for shard, share in self._shares(events, own).items():
-            for number, piece in enumerate(_pieces(share)):
-                where = record.topic, record.partition, record.offset
-                yield shard, Routed(*where, piece, None if number else value)
+        topic, partition, offset = record.topic, record.partition, record.offset
+        if len(events) == 1 and type(read := events[0]) is Read:  # most messages are one read
+            routed = Routed(topic, partition, offset, _encode(events), value)
+            return [(self._shard_of(read.store), routed)]
+        return [
+            (shard, Routed(topic, partition, offset, piece, None if number else value))
+            for shard, share in self._shares(events, own).items()
+            for number, piece in enumerate(_pieces(share))
+        ]
 
     def unpack(self, records: Sequence[Routed | Copied], shard: int) -> Intake:
         events: list[Decoded] = []
@@ -89,6 +94,9 @@ class Forwarding:
 
     def _shares(self, events: list[Decoded], own: int) -> dict[int, list[Decoded]]:
         """Events that name no store go with those of the lowest shard, so in the same reject."""
+        stores = {event.store if type(event) is Read else None for event in events}
+        if len(stores) == 1 and (store := stores.pop()) is not None:
+            return {self._shard_of(store): events}  # one store's reads, with nothing to strip
         shards = [None if isinstance(e, _STORELESS) else self._shard_of(e.store) for e in events]
         if None in shards:
             own = min((shard for shard in shards if shard is not None), default=own)

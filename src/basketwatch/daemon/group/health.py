@@ -67,12 +67,12 @@ class WorkerBoard(Board):
         self.ready = wanted is not None and wanted <= ready and not self._troubled()
         windows: dict[str, Window] = {}
         stores, active = [], Counter[str]()
-        for one in running.values():
+        for task, one in running.items():
             if one.view:
                 figures = one.view.figures()
                 before, one.counted = one.counted, Counter(figures.tally)
                 self._events += one.counted - before
-                windows |= figures.windows
+                windows |= figures.windows if task.stage == "miner" else {}
                 stores += one.view.stores()
                 active.update(standing.alert.kind for standing in one.view.active_alerts())
         self.figures = Figures(dict(self._events), windows)
