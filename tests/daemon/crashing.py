@@ -7,18 +7,17 @@ import os
 import signal
 from itertools import count
 
-from kafka import KafkaProducer
-
 from basketwatch import cli
 from basketwatch.daemon import loop
 from basketwatch.daemon.commit import Disk
+from basketwatch.edges.kafka.clients import Producer
 from basketwatch.edges.state.store import StateStore
 
 STEPS = {
     "store": (StateStore, "write"),
-    "send": (KafkaProducer, "flush"),
-    "offsets": (KafkaProducer, "send_offsets_to_transaction"),
-    "publish": (KafkaProducer, "commit_transaction"),
+    "send": (Producer, "flush"),
+    "offsets": (Producer, "send_offsets_to_transaction"),
+    "publish": (Producer, "commit_transaction"),
     "empty": (Disk, "empty"),
 }
 

@@ -7,6 +7,7 @@ from datetime import datetime
 import msgspec
 
 from basketwatch.edges.simulator.chain import Chain
+from tests.daemon.acls import grant, listed
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import NOON, at, fitting, sale
 from tests.daemon.faults.scenario import FULL
@@ -138,6 +139,7 @@ def test_every_codec_aborted_transactions_tombstones_and_small_pages(deploy):
 def test_tls_and_scram_work_and_their_mistakes_are_named(broker, deploy):
     site, password = deploy(), (broker.data / "password").read_text()
     site.produce([sale("r-1", 0, "ab")])
+    grant(site, "basketwatch", listed(site, "run"))
     secure = f"localhost:{broker.secure_port}"
     site.configure(
         kafka=f"username = 'basketwatch'\nca_file = '{broker.data}/ca.pem'", address=secure

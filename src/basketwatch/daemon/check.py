@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from basketwatch.config import Config
 from basketwatch.daemon.intake import Intake, decoders, source_of, topic_inputs
+from basketwatch.daemon.needs import Needs, Role
 from basketwatch.edges.files import master
+from basketwatch.edges.kafka.access import Right, granted
 from basketwatch.edges.kafka.cluster import Cluster, explained
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import without_values
@@ -51,24 +53,40 @@ class InputCheck(NamedTuple):
 
 class Findings(NamedTuple):
     inputs: list[InputCheck]
-    outputs: dict[str, bool]
-    """Whether each output topic exists yet."""
+    outputs: dict[str, str]
+    """What there is to say of each topic that `run` writes."""
+    shortfalls: list[str]
+    missing: list[Right]
 
 
-def check(config: Config) -> Findings:
-    inputs, outputs = topic_inputs(config), config.kafka.outputs.values()
+def check(config: Config, role: Role | None = None) -> Findings:
+    """For one process, or for a member of a group that has this `role`."""
+    inputs, needs = topic_inputs(config), Needs(config, role)
     known = master.load(config.master)
     decoding = decoders(inputs, Engine(config, known).classifier.timezone)
     checks = []
     with explained(config.kafka), closing(Cluster(config.kafka)) as cluster:
-        topics = cluster.topics([*inputs, *outputs])
+        missing = [right for right in needs.rights() if not granted(cluster, right)]
+        topics = cluster.topics([*inputs, *needs.topics], visible=True)
         for topic, settings in inputs.items():
+            if not granted(cluster, Right("Read", "topic", topic)):
+                continue
             partitions = len(topics[topic].partitions) if topic in topics else 0
             records = cluster.tail(topic, _SAMPLED) if partitions else []
             intake = Intake.of(sorted(records, key=attrgetter("timestamp")), decoding)
             understood = _understood(intake, Engine(config, known))
             checks.append(InputCheck(topic, settings.format, partitions, len(records), *understood))
-    return Findings(checks, {topic: topic in topics for topic in outputs})
+        outputs = dict.fromkeys(needs.topics, "exists")
+        for topic in needs.topics.keys() - topics.keys():
+            denied = any(right[1:] == ("topic", topic) for right in missing)
+            outputs[topic] = "rights are missing" if denied else _plan(cluster, needs, topic)
+        return Findings(checks, outputs, needs.shortfalls(cluster), missing)
+
+
+def _plan(cluster: Cluster, needs: Needs, topic: str) -> str:
+    refused = needs.topics[topic].keys() - cluster.allowed(topic, needs.topics[topic], -1).keys()
+    without = f", without the {' and '.join(sorted(refused))} that Kafka refuses"
+    return f"`run` will create it{without if refused else ''}"
 
 
 def _understood(intake: Intake, engine: Engine) -> tuple[list[Sample], Counter[tuple[str, str]]]:

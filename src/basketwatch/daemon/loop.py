@@ -74,14 +74,17 @@ class Loop:
         self._commits = ThreadPoolExecutor(1, "commit")
         self._committing: Future[None] = self._commits.submit(lambda: None)
         self._published_until: Offsets = {}
+        self._gaps = 0
         self._logged = time.monotonic()
 
-    def rebuild(self, published_until: Offsets) -> None:
-        """Read up to these offsets without publishing what they cause, which Kafka has already."""
+    def rebuild(self, published_until: Offsets, firing: Callable[[], list[Alert]]) -> None:
+        """Read up to these offsets, and publish only that of what they cause which Kafka lacks."""
         self._published_until = published_until
         self.run(published_until)
-        if not self.stopping.is_set():
+        if self.source.stopped:
             self._published_until = {}
+            for record in self.repeats.missed(firing(), whole=not self._gaps):
+                self._add(record)
 
     def run(self, until: Offsets | None) -> None:
         """Go on until these offsets are reached, if there are any, or the daemon is stopped."""
@@ -90,7 +93,8 @@ class Loop:
             batch = self.watchdog.insist("input from Kafka", self.source.read)
             self._feed(batch)
             self._collect()
-            self._commit_if_due()
+            if not self.source.stopped:  # What the caller does at the end goes in the same commit.
+                self._commit_if_due()
             self._report()
 
     def flush(self) -> None:
@@ -125,9 +129,11 @@ class Loop:
         for gap in self.source.gaps:
             logs.error(gap.reason, source=gap.source)
             self._pending.records.append(Reject(gap.source, gap.reason))
+        self._gaps += len(self.source.gaps)
         self.source.gaps.clear()
         output = self.work.take()
         if self._published_until:
+            self.repeats.withhold(output)
             return
         if jobs := [job for job in output if isinstance(job, SnapshotJob)]:
             self._snapshots.start(jobs)

@@ -8,10 +8,11 @@ from msgspec import json, msgpack
 from basketwatch.alerts.alert import Alert
 from basketwatch.daemon import logs
 from basketwatch.daemon.commit import OUTBOX
-from basketwatch.edges.kafka.cluster import Offsets
+from basketwatch.edges.kafka.bookmark import guessed_offsets, last_bookmark
+from basketwatch.edges.kafka.cluster import Cluster, Offsets
 from basketwatch.edges.kafka.messages import Record
 from basketwatch.edges.kafka.publisher import Outbox, Progress, Publisher
-from basketwatch.edges.kafka.reader import Position
+from basketwatch.edges.kafka.reader import Gap, Position, named
 from basketwatch.edges.state.store import DamagedStateError, StateStore
 from basketwatch.ledger import Change, Ledger
 
@@ -41,11 +42,40 @@ def stored_position(ledger: Ledger) -> Position:
     return table[""]
 
 
+def last_progress(
+    outbox: Outbox | None,
+    publisher: Publisher,
+    cluster: Cluster,
+    inputs: Iterable[str],
+    gaps: list[Gap],
+) -> Progress:
+    """How far Kafka says we have come: by the group's offsets or, once they expire, by the output.
+
+    If that has to be guessed, the guess is added to `gaps`.
+    """
+    if (progress := publisher.progress()).stamps:
+        return progress
+    if bookmark := last_bookmark(cluster, inputs):
+        stamp, offsets = bookmark
+        if outbox is None or outbox.stamp == stamp or ahead(offsets, outbox.offsets):
+            return Progress(offsets, {stamp})
+    elif outbox is None and any((offsets := guessed_offsets(cluster, inputs)).values()):
+        reason = (
+            "the state and the group's offsets are lost. These offsets are older than the last "
+            "transaction that was published, so they go into the window, but publish nothing"
+        )
+        gaps += [Gap(f"{named(p)}:0-{at - 1}", reason) for p, at in offsets.items() if at]
+        return Progress(offsets, set())
+    return progress
+
+
 def finish_commit(
-    outbox: Outbox | None, publisher: Publisher, show: Callable[[Sequence[Record]], None]
+    outbox: Outbox | None,
+    publisher: Publisher,
+    progress: Progress,
+    show: Callable[[Sequence[Record]], None],
 ) -> Progress:
     """Do what is left of the last checkpoint, and return how far Kafka then says we have come."""
-    progress = publisher.progress()
     if outbox is None or not (progress.knows(outbox) or ahead(outbox.offsets, progress.offsets)):
         return progress  # whoever published since has published this too
     if outbox.stamp not in progress.stamps:

@@ -1,6 +1,11 @@
 """Output that Kafka has already, though the state does not show that it was published."""
 
+import time
+from collections import deque
+from collections.abc import Iterable
 from hashlib import blake2b
+from itertools import dropwhile
+from math import inf
 
 from msgspec import DecodeError, json
 
@@ -12,7 +17,7 @@ from basketwatch.engine.snapshot import Snapshot
 from basketwatch.ledger import Ledger
 from basketwatch.retail.records import Retract
 
-_TAIL = 20_000
+_TAIL, _WITHHELD = 20_000, 1000
 
 
 class Repeats:
@@ -20,9 +25,15 @@ class Repeats:
 
     The daemon before it also published what idle time caused, and that time will pass again. So
     the ends of the output topics are read back, and what they hold is not published twice.
+
+    Nor is a snapshot that says the same as the last one, until that is `renew` seconds old.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, renew: float = inf) -> None:
+        self._renew = renew
+        self._withheld: deque[Transaction | Retract] = deque(maxlen=_WITHHELD)
+        self._resolved: list[Alert] = []
+        self._snapshot_times = ledger.table("published", "snapshot times", float)
         self._snapshots = ledger.table("published", "snapshots", str)
         self._alerts = ledger.table("published", "alerts", bool)
         self._transactions = ledger.table("published", "transactions", bytes)
@@ -41,13 +52,31 @@ class Repeats:
         for record in transactions:
             self._transactions[(record.key or b"").hex()] = _digest(record.value)
 
+    def withhold(self, output: Iterable[object]) -> None:
+        """Note what a silent rebuild has caused."""
+        for record in output:
+            if isinstance(record, Transaction | Retract):
+                self._withheld.append(record)
+            elif isinstance(record, Alert) and record.state == "resolved":
+                self._resolved += [record] if f"firing {record.id}" in self._alerts else []
+
+    def missed(self, firing: Iterable[Alert], *, whole: bool) -> list[Record]:
+        """What the rebuild has caused that Kafka lacks, and that still matters.
+
+        That is the alerts that now fire or have ended. If the input was `whole`, it is also the
+        last transactions, back to the oldest that Kafka is seen to hold.
+        """
+        alerts = [one for one in (*self._resolved, *firing) if _alert_key(one) not in self._alerts]
+        last = {message(record).key.hex(): record for record in self._withheld if whole}
+        keys = dropwhile(lambda key: key not in self._transactions, last)
+        absent = [last[key] for key in keys if key not in self._transactions]
+        return [*(one for one in absent if isinstance(one, Transaction)), *alerts]
+
     def is_new(self, record: Record) -> bool:
         """Call once for each record, in order."""
         match record:
             case Snapshot():
-                last = self._snapshots.get(record.scope)
-                self._snapshots[record.scope] = record.id
-                return record.id != last
+                return self._is_new_snapshot(record)
             case Alert() if (key := _alert_key(record)) in self._alerts:
                 del self._alerts[key]
                 return False
@@ -56,6 +85,16 @@ class Repeats:
                 if published := self._transactions.get(key := encoded.key.hex()):
                     del self._transactions[key]
                     return published != _digest(encoded.value)
+        return True
+
+    def _is_new_snapshot(self, snapshot: Snapshot) -> bool:
+        """An id ends in a digest of all but the time. A final snapshot's time counts too."""
+        scope, now = snapshot.scope, time.time()
+        same = snapshot.id if snapshot.final else snapshot.id.rpartition("/")[2]
+        fresh = now - self._snapshot_times.get(scope, now) < self._renew
+        if fresh and self._snapshots.get(scope, "").endswith(same):
+            return False
+        self._snapshots[scope], self._snapshot_times[scope] = snapshot.id, now
         return True
 
 

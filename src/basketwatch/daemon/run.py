@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
+from basketwatch.alerts.alert import Alert
 from basketwatch.config import Config
 from basketwatch.daemon import logs, recovery
 from basketwatch.daemon.answers import Journal
@@ -14,6 +15,7 @@ from basketwatch.daemon.commit import Committer, Disk
 from basketwatch.daemon.group.layout import refuse_a_groups_name
 from basketwatch.daemon.intake import decoders, topic_inputs
 from basketwatch.daemon.loop import Loop
+from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.repeats import Repeats
 from basketwatch.daemon.services import serve
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
@@ -21,6 +23,7 @@ from basketwatch.daemon.work import SNAPSHOT_EVERY, EngineWork
 from basketwatch.edges.files import master
 from basketwatch.edges.kafka.cluster import Cluster, explained
 from basketwatch.edges.kafka.publisher import Publisher
+from basketwatch.edges.kafka.reader import Gap
 from basketwatch.edges.kafka.source import Source
 from basketwatch.edges.state.store import StateStore
 from basketwatch.edges.web.server import Server
@@ -54,13 +57,17 @@ def run(config: Config, folder: Path, server: Server | None, *, until_end: bool)
         cluster = stack.enter_context(
             watchdog.closing(ask(lambda: Cluster(config.kafka, timeout=4)))
         )
-        ask(lambda: cluster.require(inputs))
         ask(lambda: refuse_a_groups_name(cluster))
+        ask(lambda: Needs(config).prepare(cluster))
         publisher = stack.enter_context(
             watchdog.closing(ask(lambda: Publisher(cluster, config.kafka.name)))
         )
         interrupted: list[object] = []
-        progress = ask(lambda: recovery.finish_commit(outbox, publisher, interrupted.extend))
+        gaps: list[Gap] = []
+        recorded = partial(recovery.last_progress, outbox, publisher, cluster, inputs, gaps)
+        progress = ask(
+            lambda: recovery.finish_commit(outbox, publisher, recorded(), interrupted.extend)
+        )
         services.show(interrupted)
         delivery = stack.enter_context(Delivery(webhooks, engine.ledger))
         delivery.inherit(directory / "webhooks", interrupted)
@@ -69,6 +76,7 @@ def run(config: Config, folder: Path, server: Server | None, *, until_end: bool)
             ask(lambda: repeats.read_back(cluster))
 
         source = stack.enter_context(watchdog.closing(Source(cluster, inputs, position)))
+        source.gaps += gaps
         stamp = outbox.stamp if outbox and current else min(progress.stamps, default="")
         committer = Committer(Disk(store, watchdog), publisher, watchdog, services.show, stamp)
         work = EngineWork(engine, lock, decoding)
@@ -83,7 +91,7 @@ def run(config: Config, folder: Path, server: Server | None, *, until_end: bool)
                 "Acknowledgements and snoozes cannot be recovered"
             )
             position.offsets = dict.fromkeys(published, 0) | position.offsets
-            loop.rebuild(published)
+            loop.rebuild(published, partial(_firing, engine, lock))
             logs.info("rebuilt", window=_window_size(engine))
         loop.run(ask(source.ends) if until_end else None)
         if not stopping.is_set():
@@ -104,6 +112,11 @@ def _load_engine(config: Config, store: StateStore) -> Engine:
     for note in engine.notes:
         logs.warning(note)
     return engine
+
+
+def _firing(engine: Engine, lock: threading.Lock) -> list[Alert]:
+    with lock:
+        return [standing.alert for standing in reversed(engine.active_alerts())]
 
 
 def _window_size(engine: Engine) -> int:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from basketwatch.config import Config
 from basketwatch.daemon.intake import topic_inputs
+from basketwatch.daemon.needs import input_retention
 from basketwatch.edges.files.events import EventFiles
 from basketwatch.edges.kafka.cluster import Cluster, explained
 from basketwatch.edges.kafka.sender import Sender
@@ -78,10 +79,11 @@ class Shipment:
     def send(self, messages: Iterable[Outgoing], partitions: int, speed: float | None) -> None:
         """Missing topics are created. With a `speed`, event time passes that many times faster."""
         kafka, pace = self.config.kafka, _Pace(speed or inf)
+        settings = input_retention(self.config).settings
         with (
             explained(kafka),
             closing(Cluster(kafka)) as cluster,
-            closing(Sender(cluster, list(self._inputs), partitions)) as sender,
+            closing(Sender(cluster, list(self._inputs), partitions, **settings)) as sender,
         ):
             for message in messages:
                 if speed and pace.wait(message.time) > _SHORTEST_PAUSE:

@@ -7,9 +7,10 @@ from random import Random
 import pytest
 
 from basketwatch.config import load
+from basketwatch.daemon.needs import Needs
 from basketwatch.edges.kafka.changelog import Changelog
 from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.publisher import Outbox, Publisher, confirm
+from basketwatch.edges.kafka.publisher import Outbox, Publisher
 from basketwatch.ledger import Change
 from tests.daemon.broker import wait_until
 from tests.daemon.faults.scenario import FULL
@@ -22,11 +23,12 @@ EAGER_CLEANING = {
 }
 
 
-@pytest.mark.skipif(not FULL, reason="the broker cleans only every 15 seconds: see scripts/faults")
+@pytest.mark.skipif(not FULL, reason="it waits half a minute for the cleaner: see scripts/faults")
 def test_a_group_loads_its_state_from_a_topic_that_has_been_compacted(deploy):
     site, random, expected, written = deploy(), Random(0), {}, 0
     site.create(topic := f"{site.name}-state", **EAGER_CLEANING)
     with closing(Cluster(load(site.config).kafka)) as cluster:
+        Needs(load(site.config)).prepare(cluster)
         changelog = Changelog(cluster, (topic, 0))
         for _ in range(30):
             with closing(Publisher(cluster, site.name)) as publisher:
@@ -40,7 +42,7 @@ def test_a_group_loads_its_state_from_a_topic_that_has_been_compacted(deploy):
             dying = cluster.producer(site.name, 60, 1000)
             dying.begin_transaction()
             key = '["kind","é","k1"]'.encode()
-            confirm(dying, [dying.send(topic, b"never committed", key, partition=0)])
+            dying.confirm([dying.send(topic, b"never committed", key, partition=0)])
             dying.close()
             time.sleep(1)
         Publisher(cluster, site.name).close()

@@ -11,6 +11,7 @@ import pytest
 from basketwatch.config import load
 from basketwatch.daemon.group.key import agreed_key
 from basketwatch.daemon.group.layout import Layout, Task
+from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.watchdog import Watchdog
 from basketwatch.edges.kafka.cluster import Cluster
 from basketwatch.edges.kafka.publisher import Outbox, Publisher
@@ -20,10 +21,10 @@ from basketwatch.retail.events import Sale
 
 @pytest.mark.parametrize("upgraded", [False, True])
 def test_workers_that_start_together_agree_and_an_upgraded_group_keeps_its_past(deploy, upgraded):
-    config = load(deploy('[money]\ncurrency = "EUR"', kafka="shards = 1", partitions=0).config)
+    config = load(deploy('[money]\ncurrency = "EUR"', kafka="shards = 1", partitions=1).config)
     layout, ask = Layout(config), partial(Watchdog(120, Event()).ask, config.kafka)
     with closing(Cluster(config.kafka)) as cluster, ThreadPoolExecutor(3) as workers:
-        ask(lambda: layout.create(cluster))
+        ask(lambda: Needs(config, "assembler").prepare(cluster))
         if upgraded:
             with closing(Publisher(cluster, layout.identity(Task("assembler", 0)))) as publisher:
                 publisher.publish(Outbox([], {(layout.events.topic, 0): 0}, "a stamp", ""))

@@ -10,7 +10,8 @@ from msgspec import msgpack
 
 from basketwatch.alerts.alert import Standing
 from basketwatch.config import load
-from basketwatch.daemon.group.layout import Layout, refuse_a_groups_name
+from basketwatch.daemon.group.layout import refuse_a_groups_name
+from basketwatch.daemon.needs import Needs
 from basketwatch.edges.kafka.changelog import Changelog
 from basketwatch.edges.kafka.cluster import Cluster
 from basketwatch.edges.kafka.publisher import Outbox, Publisher
@@ -60,8 +61,8 @@ def test_one_dashboard_shows_every_scope_and_passes_answers_on(deploy):
     running = [crew.start(site, role) for role in ("assembler", "miner", "dashboard")]
     for store in STORES:
         sales = [sale(f"r-{n}", 100 + n, ["jeans", "belt"], store, customer="c") for n in range(3)]
-        *_, last = site.produce(fitting(0, "jeans", store))
-        site.produce(sales, timestamp_ms=last.timestamp + 1)  # A tie could put the sales first.
+        site.produce(fitting(0, "jeans", store))
+        site.produce(sales)
     site.produce([b"not JSON"])
 
     def windows():
@@ -97,19 +98,19 @@ def test_a_name_keeps_its_shards_and_its_way_of_running(deploy):
     group, single = deploy(SETTINGS, kafka="shards = 1"), deploy(SETTINGS)
     with closing(Cluster(load(group.config).kafka)) as cluster:
         refuse_a_groups_name(cluster)
-        Layout(load(group.config)).create(cluster)
+        Needs(load(group.config), "miner").prepare(cluster)
         with pytest.raises(ValueError, match="give --role"):
             refuse_a_groups_name(cluster)
         with pytest.raises(ValueError, match=r"`kafka\.shards` and `classes\.scope` cannot change"):
-            Layout(load(group.config, {"kafka.shards": 2})).create(cluster)
+            Needs(load(group.config, {"kafka.shards": 2}), "miner").prepare(cluster)
 
         single.create(f"{single.name}-router-state", 6)
         with pytest.raises(ValueError, match="from 'delete' to 'compact'"):
-            Layout(load(single.config)).create(cluster)
+            Needs(load(single.config), "miner").prepare(cluster)
         with closing(Publisher(cluster, single.name)) as publisher:
             publisher.publish(Outbox([], {(single.reads, 0): 0}, "a stamp", ""))
         with pytest.raises(ValueError, match="a single process has run"):
-            Layout(load(single.config)).create(cluster)
+            Needs(load(single.config), "miner").prepare(cluster)
 
 
 def test_all_the_tasks_of_a_worker_can_ask_about_topics_at_once(deploy):

@@ -21,7 +21,7 @@ def merged(partitions, fetch):
     while merge or any(left.values()):
         for partition, records in left.items():
             if records:
-                merge.add(partition, records[:fetch])
+                merge.add(partition, records[:fetch], partition / len(left))
                 del records[:fetch]
         horizon = min((merge.reach(p) for p in left if left[p]), default=merge.latest())
         released += merge.release(horizon)[0]
@@ -32,9 +32,9 @@ partitions = st.lists(st.lists(st.integers(-1, 50), max_size=40), max_size=4)
 
 
 @given(partitions, st.integers(1, 10))
-def test_ordered_partitions_merge_in_time_order(partitions, fetch):
-    stamps = [record.timestamp for record in merged(map(sorted, partitions), fetch)]
-    assert stamps == sorted(stamp for partition in partitions for stamp in partition)
+def test_ordered_partitions_merge_by_time_and_then_by_rank(partitions, fetch):
+    order = [(one.timestamp, one.partition) for one in merged(map(sorted, partitions), fetch)]
+    assert order == sorted((stamp, p) for p, stamps in enumerate(partitions) for stamp in stamps)
 
 
 @given(partitions, st.integers(1, 10))
@@ -65,7 +65,7 @@ def test_a_wrong_time_at_the_end_of_a_fetch_is_not_passed_on():
     merge, stamps = Merge(), []
     for start in (0, 100):
         times = [9999 if n == 99 else n for n in range(start, start + 100)]
-        merge.add(0, [Record(0, start + n, time) for n, time in enumerate(times)])
+        merge.add(0, [Record(0, start + n, time) for n, time in enumerate(times)], 0)
         stamps += merge.release(merge.reach(0))[1]
     assert len(stamps) == 199
     assert max(stamps) < 200

@@ -11,11 +11,11 @@ from basketwatch.daemon import logs
 from basketwatch.daemon.group.answers import Outgoing, decode
 from basketwatch.daemon.group.layout import Layout
 from basketwatch.daemon.intake import source_of, topic_inputs
+from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.services import Services, serve
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
 from basketwatch.edges.kafka.cluster import LATEST, Cluster, Offsets, explained
 from basketwatch.edges.kafka.published import Published
-from basketwatch.edges.kafka.publisher import create_outputs
 from basketwatch.edges.kafka.reader import Position
 from basketwatch.edges.kafka.source import Source
 from basketwatch.edges.web.server import Server
@@ -40,9 +40,7 @@ def run(config: Config, server: Server | None) -> None:
         cluster = stack.enter_context(
             watchdog.closing(ask(lambda: Cluster(config.kafka, timeout=4)))
         )
-        ask(lambda: cluster.require(inputs))
-        ask(lambda: create_outputs(cluster))
-        ask(lambda: layout.create(cluster))
+        ask(lambda: Needs(config, "dashboard").prepare(cluster))
         answers.cluster = cluster
         topics = [*config.kafka.outputs.values(), layout.answers]
         position = Position(ask(lambda: _recent(cluster)))

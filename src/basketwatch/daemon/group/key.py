@@ -43,7 +43,7 @@ def agreed_key(config: Config, cluster: Cluster, layout: Layout) -> CustomerKey:
         return CustomerKey(customer_key(config.visits.customer_key.value))
     while (first := _first_proposal(cluster, layout)) is None:
         _propose(cluster, layout)
-    (state,) = cluster.topics([layout.state("assembler")]).values()
+    (state,) = cluster.existing([layout.state("assembler")]).values()
     return CustomerKey(customer_key(first.secret), customer_key(state.id), first.since)
 
 

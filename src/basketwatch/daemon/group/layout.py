@@ -6,12 +6,13 @@ A task is one shard of one stage. A router's shard is some partitions of the inp
 is some stores, and a miner's is some scopes.
 """
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 from zlib import crc32
 
 from basketwatch.config import Config
 from basketwatch.daemon.intake import topic_inputs
-from basketwatch.edges.kafka.cluster import LARGEST_INTERNAL, Cluster
+from basketwatch.edges.kafka.cluster import LATEST, Cluster
 from basketwatch.edges.kafka.exchange import Exchange
 
 Role = Literal["assembler", "miner"]
@@ -19,9 +20,14 @@ Stage = Literal["router", "assembler", "miner"]
 
 STAGES: dict[Role, tuple[Stage, ...]] = {"assembler": ("router", "assembler"), "miner": ("miner",)}
 
-_ROOMY = {"max.message.bytes": str(LARGEST_INTERNAL)}
-_EXCHANGE = _ROOMY | {"message.timestamp.type": "LogAppendTime", "cleanup.policy": "delete"}
-_STATE = _ROOMY | {"cleanup.policy": "compact", "segment.bytes": str(32 << 20)}
+_EXCHANGE = {"message.timestamp.type": "LogAppendTime", "cleanup.policy": "delete"}
+_STATE = {"cleanup.policy": "compact", "segment.bytes": str(50 << 20)}
+"""Only a full segment is compacted. This is the smallest that Confluent Cloud allows."""
+
+STATE_IS_GONE = (
+    "Kafka has output of {!r}, but not the workers' state, so they would publish it again: give "
+    "them a new `kafka.name`"
+)
 
 
 class Task(NamedTuple):
@@ -55,6 +61,7 @@ class Layout:
         }
         self._topics[self.answers] = 1, _EXCHANGE
         self._topics[self.key] = 1, {"cleanup.policy": "compact"}
+        self.settings = {name: settings for name, (_, settings) in self._topics.items()}
         taken = {*config.kafka.outputs.values(), *topic_inputs(config)}
         if clash := taken & self._topics.keys():
             raise ValueError(
@@ -69,19 +76,30 @@ class Layout:
         """A task's transactional id, and the consumer group that records how far it has come."""
         return f"{self.name}-{task}"
 
+    def group(self, role: Role) -> str:
+        """The consumer group that deals out a role's shards."""
+        return f"{self.name}-{role}s"
+
     def tasks(self, stage: Stage) -> list[Task]:
         return [Task(stage, shard) for shard in range(self.shards[stage])]
 
-    def create(self, cluster: Cluster) -> None:
-        """Make the topics that are missing, and see that the others fit."""
+    def create(self, cluster: Cluster, wanted: Mapping[str, Mapping[str, str]]) -> None:
+        """Make the topics that are missing, with the `wanted` settings. See that the others fit."""
         if cluster.committed(self.name):
             raise ValueError(
                 f"a single process has run as {self.name!r}, and workers would publish again what "
                 "it has published: give them a new `kafka.name`"
             )
+        published = cluster.topics([f"{self.name}-transactions"], visible=True)
+        states = {self.state(stage) for stage in self.shards}
+        if (
+            any(cluster.offsets(published, LATEST).values())
+            and cluster.topics(states).keys() != states
+        ):
+            raise ValueError(STATE_IS_GONE.format(self.name))
         for name, (partitions, settings) in self._topics.items():
-            cluster.create({name: settings}, partitions)
-            found = len(cluster.topics([name])[name].partitions)
+            cluster.create({name: wanted[name]}, partitions)
+            found = len(cluster.partitions([name]))
             if found != partitions:
                 raise ValueError(
                     f"topic {name!r} has {found} partitions, and this config needs {partitions}. "
@@ -98,7 +116,7 @@ class Layout:
 def refuse_a_groups_name(cluster: Cluster) -> None:
     """For the single process, which cannot take up where workers left off."""
     name = cluster.settings.name
-    if cluster.topics([_state(name, "router")]):
+    if cluster.topics([_state(name, "router")], visible=True):
         raise ValueError(
             f"workers have run as {name!r}, and a single process would publish again what they "
             "have published: give --role, or a new `kafka.name`"

@@ -13,7 +13,7 @@ from basketwatch.daemon.group.assembling import Assembling, Reached
 from basketwatch.daemon.group.forwarding import Copied, Forwarding, Routed
 from basketwatch.daemon.group.health import WorkerBoard
 from basketwatch.daemon.group.key import CustomerKey
-from basketwatch.daemon.group.layout import Layout, Task
+from basketwatch.daemon.group.layout import STATE_IS_GONE, Layout, Task
 from basketwatch.daemon.group.mining import Mining
 from basketwatch.daemon.group.routing import Beat, Routing
 from basketwatch.daemon.intake import decoders, topic_inputs
@@ -34,6 +34,10 @@ from basketwatch.ledger import Change, Ledger
 from basketwatch.retail.classes import Classifier
 from basketwatch.retail.master import MasterData
 from basketwatch.retail.records import Add, Retract, Shelf
+from basketwatch.settings import HOUR
+
+_RENEW_SNAPSHOTS = 5 * HOUR
+"""A dashboard that starts reads six hours of snapshots, and must find each scope among them."""
 
 
 @dataclass
@@ -53,13 +57,16 @@ class Tasks:
     def run(self, task: Task, stopping: threading.Event, *, until_end: bool = False) -> None:
         """Raises FencedError if another worker takes the task over."""
         ask = partial(self.watchdog.ask, self.config.kafka)
-        changelog = Changelog(self.cluster, (self.layout.state(task.stage), task.shard))
+        partition = self.layout.state(task.stage), task.shard
+        changelog = ask(lambda: Changelog(self.cluster, partition))
         with explained(self.config.kafka), ExitStack() as stack:
             # Fence, then note the stamp, then load: a commit by anyone since then refuses ours.
             publisher = ask(lambda: Publisher(self.cluster, self.layout.identity(task)))
             stack.enter_context(self.watchdog.closing(publisher))
             stamp = min(ask(publisher.progress).stamps, default="")
             rows = ask(changelog.load)
+            if stamp and not rows:
+                raise ValueError(STATE_IS_GONE.format(self.layout.name))
             work, ledger, source = self._resume(task, rows)
             logs.info("took over", rows=len(rows))
             del rows
@@ -68,9 +75,8 @@ class Tasks:
             committer = Committer(changelog, publisher, self.watchdog, self.board.show, stamp)
             delivery = stack.enter_context(Delivery(self.webhooks, ledger))
             report = stack.enter_context(self.board.watching(task, work))
-            loop = Loop(
-                work, source, committer, Repeats(ledger), delivery, report, self.watchdog, stopping
-            )
+            repeats = Repeats(ledger, renew=_RENEW_SNAPSHOTS)
+            loop = Loop(work, source, committer, repeats, delivery, report, self.watchdog, stopping)
             loop.run(ask(source.ends) if until_end else None)
             if not stopping.is_set():
                 loop.flush()

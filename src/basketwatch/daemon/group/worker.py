@@ -15,7 +15,7 @@ from basketwatch.daemon.group.health import WorkerBoard
 from basketwatch.daemon.group.key import agreed_key
 from basketwatch.daemon.group.layout import STAGES, Layout, Role, Task
 from basketwatch.daemon.group.tasks import Tasks
-from basketwatch.daemon.intake import topic_inputs
+from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
 from basketwatch.edges.files import master
 from basketwatch.edges.kafka.cluster import Cluster, explained
@@ -31,7 +31,7 @@ _REST = 3.0
 
 def run(config: Config, role: Role, server: Server | None, *, until_end: bool) -> None:
     """Run until SIGTERM or SIGINT or, alone and with every shard, until the end of the topics."""
-    inputs, layout, stopping = topic_inputs(config), Layout(config), stop_on_signals()
+    needs, layout, stopping = Needs(config, role), Layout(config), stop_on_signals()
     known, watchdog = (
         master.load(config.master, logs.info),
         Watchdog(config.kafka.patience, stopping),
@@ -51,8 +51,7 @@ def run(config: Config, role: Role, server: Server | None, *, until_end: bool) -
         cluster = stack.enter_context(
             watchdog.closing(ask(lambda: Cluster(config.kafka, timeout=4)))
         )
-        ask(lambda: cluster.require(inputs))
-        ask(lambda: layout.create(cluster))
+        ask(lambda: needs.prepare(cluster))
         key = ask(lambda: agreed_key(config, cluster, layout))
         answers = stack.enter_context(watchdog.closing(Incoming(cluster, layout.answers)))
         tasks = Tasks(config, layout, known, cluster, watchdog, answers, key, webhooks, board)
@@ -62,9 +61,7 @@ def run(config: Config, role: Role, server: Server | None, *, until_end: bool) -
             for stage in STAGES[role]:
                 worker.run_to_end(layout.tasks(stage), stopping)
         else:
-            membership = ask(
-                lambda: Membership(cluster, f"{layout.name}-{role}s", layout.state(role))
-            )
+            membership = ask(lambda: Membership(cluster, layout.group(role), layout.state(role)))
             with watchdog.closing(membership), closing(worker):
                 while not stopping.is_set():
                     ask(answers.read)

@@ -1,25 +1,33 @@
 """Connecting to Kafka, and what it says about its topics."""
 
-import logging
-import ssl
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition, errors
-from kafka.admin import ConfigResource
+from kafka import OffsetSpec, TopicPartition, errors
 
+from basketwatch.edges.kafka.clients import REFUSED, Admin, Consumer, Producer, connect
+from basketwatch.edges.kafka.security import Security
 from basketwatch.edges.kafka.settings import KafkaSettings
 
 LARGEST_MESSAGE = 8 << 20
-LARGEST_INTERNAL = 32 << 20
-"""In the topics that a group keeps for itself: room for any input, and for a crowded store."""
+STALLED = 10.0
+"""A client that has had no answer for this many seconds is replaced."""
 LATEST: int = OffsetSpec.LATEST
 
 Partition = tuple[str, int]
 Offsets = dict[Partition, int]
 
-_REFUSED = (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
+PASSING = (errors.RetriableError, errors.UnknownBrokerIdError)
+"""Errors that time may cure. A broker is unknown to a client that last asked while it was down."""
+
+_LARGEST_REQUEST = 32 << 20
+_ATTEMPT = 4.0
+"""To reach a first broker. A client would spend all the time that it has on a frozen one."""
+_ESSENTIAL = ("cleanup.policy", "message.timestamp.type")
+_NOT_ALLOWED = (errors.PolicyViolationError, errors.InvalidConfigurationError)
 
 
 class Topic(NamedTuple):
@@ -29,25 +37,32 @@ class Topic(NamedTuple):
 
 
 class Cluster:
-    """Makes clients, and answers questions about topics."""
+    """Makes clients, and answers questions about topics, on any thread.
 
-    def __init__(self, settings: KafkaSettings, timeout: float = 10) -> None:
-        self.settings = settings
-        self._options = {
-            "bootstrap_servers": settings.servers,
-            "client_id": settings.name,
-            "reconnect_backoff_max_ms": 1000,
-            **_security(settings),
-        }
-        # All the tasks of a worker share this, and a request past its limit fails, not waits.
-        limit = {"max_in_flight_requests_per_connection": 1000}
-        self._admin = self._connect(KafkaAdminClient, timeout, **limit)
+    `timeout` is how long a new client tries to reach a broker.
+    """
+
+    def __init__(self, settings: KafkaSettings, timeout: float = 12) -> None:
+        self.settings, self._timeout = settings, timeout
+        self._security, self._lock = Security(settings), threading.Lock()
+        self._admin: Admin | None = self._connect(Admin)
+
+    @contextmanager
+    def admin(self) -> Iterator[Admin]:
+        """It is replaced after an outage, since it goes on asking brokers that have gone."""
+        with self._lock:
+            admin = self._admin = self._admin or self._connect(Admin)
+            try:
+                yield admin
+            except PASSING:
+                self._admin = None
+                admin.close()
+                raise
 
     def consumer(self, **options: object) -> Any:
         """Reads only what is committed, and never moves its offsets by itself."""
         return self._connect(
-            KafkaConsumer,
-            self.settings.patience,
+            Consumer,
             isolation_level="read_committed",
             enable_auto_commit=False,
             allow_auto_create_topics=False,
@@ -55,16 +70,22 @@ class Cluster:
             **{"auto_offset_reset": "none"} | options,
         )
 
-    def producer(self, transactional_id: str, transaction_timeout: float, batch_size: int) -> Any:
+    def producer(
+        self,
+        transactional_id: str,
+        transaction_timeout: float,
+        batch_size: int,
+        patience: float = STALLED,
+    ) -> Producer:
         """Any other producer with this id is fenced, and its open transaction is settled."""
-        producer = self._connect(
-            _Producer,
-            self.settings.patience,
+        producer: Producer = self._connect(
+            Producer,
+            max_block_ms=int(patience * 1000),
             transactional_id=transactional_id,
             transaction_timeout_ms=int(transaction_timeout * 1000),
             delivery_timeout_ms=int(transaction_timeout * 1000) + 60_000,
             compression_type="lz4",
-            max_request_size=LARGEST_INTERNAL,
+            max_request_size=_LARGEST_REQUEST,
             batch_size=batch_size,
             linger_ms=1000,  # `flush` does not wait for this
             retry_backoff_ms=10,
@@ -74,7 +95,7 @@ class Cluster:
         try:
             producer.init_transactions()
         except errors.KafkaError:
-            discard(producer)
+            producer.discard()
             raise
         return producer
 
@@ -84,23 +105,37 @@ class Cluster:
         It is in no transaction, so a writer that is killed holds up no reader.
         """
         options = {"enable_idempotence": False, "allow_auto_create_topics": False}
-        producer = self._connect(_Producer, timeout, max_block_ms=int(timeout * 1000), **options)
+        producer = self._connect(Producer, max_block_ms=int(timeout * 1000), **options)
         try:
             producer.send(topic, value, key, partition=0).get(timeout)
         finally:
-            discard(producer)
+            producer.discard()
 
-    def topics(self, names: Iterable[str]) -> dict[str, Topic]:
-        """Those of the named topics that exist."""
+    def topics(self, names: Iterable[str], *, visible: bool = False) -> dict[str, Topic]:
+        """Those of the named topics that exist. If only `visible` ones, a denial is no error."""
         found = {}
-        for topic in self._admin.describe_topics(list(names)):
+        with self.admin() as admin:
+            described = admin.describe_topics(list(names))
+        for topic in described:
             name, error = topic["name"], errors.for_code(topic["error_code"])
             if error is errors.NoError:
                 numbers = sorted(partition["partition_index"] for partition in topic["partitions"])
                 found[name] = Topic(str(topic["topic_id"]), [(name, n) for n in numbers])
-            elif error is not errors.UnknownTopicOrPartitionError:
-                raise error(name)
+            elif error is not errors.UnknownTopicOrPartitionError and not (
+                visible and error is errors.TopicAuthorizationFailedError
+            ):
+                raise error(f"topic {name}")
         return found
+
+    def existing(self, names: Iterable[str]) -> dict[str, Topic]:
+        """Topics that must exist, though a broker may not have heard of them yet."""
+        topics = self.topics(names := list(names))
+        if unknown := [name for name in names if name not in topics]:
+            raise ConnectionError(f"Kafka has no topic {unknown[0]!r}")
+        return topics
+
+    def partitions(self, names: Iterable[str]) -> list[Partition]:
+        return [partition for one in self.existing(names).values() for partition in one.partitions]
 
     def require(self, names: Iterable[str]) -> None:
         """Raise ValueError unless all of these input topics exist."""
@@ -112,27 +147,54 @@ class Cluster:
 
     def create(self, topics: Mapping[str, Mapping[str, str]], partitions: int = -1) -> None:
         """Create those of the topics that are missing, each with its Kafka settings."""
-        for name in topics.keys() - self.topics(topics).keys():
-            with suppress(errors.TopicAlreadyExistsError):
-                wanted = {"num_partitions": partitions, "configs": topics[name]}
-                self._admin.create_topics({name: wanted}, wait_for_metadata=True)
-        if unknown := topics.keys() - self.topics(topics).keys():
-            raise ConnectionError(f"topic {min(unknown)!r} is still being created")
+        for name in sorted(topics.keys() - self.topics(topics).keys()):
+            try:
+                allowed = self.allowed(name, topics[name], partitions)
+                with self.admin() as admin:
+                    wanted = {"num_partitions": partitions, "configs": allowed}
+                    admin.create_topics({name: wanted}, wait_for_metadata=True)
+            except errors.TopicAlreadyExistsError:
+                with self.admin() as admin:
+                    admin.wait_for_topics([name])
+
+    def allowed(self, topic: str, settings: Mapping[str, str], partitions: int) -> dict[str, str]:
+        """The settings with which a topic could be created: all but those that a policy refuses."""
+
+        def validate(configs: Mapping[str, str]) -> tuple[Any, str]:
+            wanted = {topic: {"num_partitions": partitions, "configs": configs}}
+            with self.admin() as admin:
+                (result,) = admin.create_topics(wanted, validate_only=True, raise_errors=False)[
+                    "topics"
+                ]
+            return errors.for_code(result["error_code"]), result["error_message"]
+
+        allowed = {key: value for key, value in settings.items() if key in _ESSENTIAL}
+        error, reason = validate(allowed)
+        if error is errors.InvalidReplicationFactorError:  # too few brokers are up
+            raise ConnectionError(f"cannot create topic {topic!r}: {reason}")
+        if error in _NOT_ALLOWED:
+            raise ValueError(
+                f"Kafka will not create topic {topic!r} ({reason}): create it yourself"
+            )
+        if error is not errors.NoError:
+            raise error(f"Create on topic {topic}")
+        for key, value in settings.items():
+            if key not in allowed and validate(allowed | {key: value})[0] not in _NOT_ALLOWED:
+                allowed[key] = value
+        return allowed
 
     def message_limit(self, topic: str) -> int:
         """The most bytes that one message to this topic may have."""
         return min(int(self.setting(topic, "max.message.bytes")), LARGEST_MESSAGE)
 
     def setting(self, topic: str, key: str) -> str:
-        found = self._admin.describe_configs([ConfigResource("topic", topic, [key])], False, "all")
-        if key not in found["topic"][topic]:
-            raise errors.TopicAuthorizationFailedError(f"DescribeConfigs on {topic}")
-        return str(found["topic"][topic][key]["value"])
+        with self.admin() as admin:
+            return admin.topic_settings(topic)[key]
 
     def committed(self, *groups: str) -> dict[Partition, Any]:
         """The offsets of consumer groups, each with its metadata."""
         # A new client, since one keeps asking the coordinator that it first found.
-        with self._connect(KafkaAdminClient, self.settings.patience) as admin:
+        with self._connect(Admin) as admin:
             found = admin.list_group_offsets(list(groups))
         return {partition: at for group in groups for partition, at in found[group].items()}
 
@@ -148,7 +210,7 @@ class Cluster:
 
     def tail(self, topic: str, count: int) -> list[Any]:
         """The records among the last `count` offsets of each partition."""
-        return list(self.records(self.topics([topic])[topic].partitions, count))
+        return list(self.records(self.partitions([topic]), count))
 
     def records(self, where: Iterable[Partition], count: int = 1 << 62) -> Iterator[Any]:
         """Those that these partitions hold now, or among their last `count` offsets."""
@@ -158,51 +220,49 @@ class Cluster:
             firsts, ends = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
             for partition in partitions:
                 consumer.seek(partition, max(firsts[partition], ends[partition] - count))
-            while any(consumer.position(partition) < ends[partition] for partition in partitions):
+            before, since = None, time.monotonic()
+            while unread := {
+                p: at for p in partitions if (at := consumer.position(p, 0)) < ends[p]
+            }:
+                if unread != before:
+                    before, since = unread, time.monotonic()
+                elif time.monotonic() - since > STALLED:
+                    raise ConnectionError(f"no records come from topic {min(unread).topic!r}")
                 for polled in consumer.poll(100, 1 << 30).values():
                     yield from polled
 
     def close(self) -> None:
-        self._admin.close()
+        if self._admin:
+            self._admin.close()
 
     def _list(self, topics: Iterable[str], time: int) -> dict[Partition, Any]:
-        wanted = {
-            TopicPartition(*partition): time
-            for topic in self.topics(topics).values()
-            for partition in topic.partitions
-        }
-        return dict(self._admin.list_partition_offsets(wanted))
+        wanted = {TopicPartition(*partition): time for partition in self.partitions(topics)}
+        with self.admin() as admin:
+            return dict(admin.list_partition_offsets(wanted))
 
-    def _connect(self, client: Callable[..., Any], timeout: float, **options: object) -> Any:
-        listener, logger = _LastFailure(logging.WARNING), logging.getLogger("kafka.net.manager")
-        logger.addHandler(listener)
-        try:
-            return client(**self._options, **options, bootstrap_timeout_ms=int(timeout * 1000))
-        except errors.KafkaTimeoutError:
-            if isinstance(listener.error, _REFUSED):
-                raise listener.error from None
-            cause = str(listener.error or "no answer").rpartition("Error: ")[2]
+    def _connect(self, client: Callable[..., Any], **options: object) -> Any:
+        self._security.prepare()
+        options |= self._security.options | {
+            "bootstrap_servers": self.settings.servers,
+            "bootstrap_timeout_ms": int(_ATTEMPT * 1000),
+            "client_id": self.settings.name,
+            "reconnect_backoff_max_ms": 1000,
+            "request_timeout_ms": int(STALLED * 1000),
+        }
+        deadline = time.monotonic() + self._timeout
+        while True:
+            try:
+                return connect(client, **options)
+            except errors.KafkaTimeoutError as error:
+                cause = str(error).rpartition("Error: ")[2]
             problem = f"cannot reach Kafka at {', '.join(self.settings.servers)} ({cause})"
             if "CERTIFICATE" in cause:
-                raise ValueError(f"{problem}: check `kafka.ca_file` and `cert_file`") from None
-            raise ConnectionError(
-                f"{problem}: check that it is running, and `kafka.brokers`, `tls` and `username`"
-            ) from None
-        finally:
-            logger.removeHandler(listener)
-
-
-class _Producer(KafkaProducer):  # type: ignore[misc]
-    def flush(self, timeout: float | None = None) -> None:
-        """Returns when the time is up. If it raised, `close` would leave the producer running."""
-        with suppress(errors.KafkaTimeoutError):
-            super().flush(timeout)
-
-
-def discard(producer: Any) -> None:
-    """Close a producer without waiting for what it still holds."""
-    with suppress(errors.KafkaError):
-        producer.close(timeout=0)
+                raise ValueError(f"{problem}: check `kafka.ca_file` and `cert_file`")
+            if time.monotonic() >= deadline:
+                raise ConnectionError(
+                    f"{problem}: check that it is running, and `kafka.brokers`, `tls` and "
+                    "`username`"
+                )
 
 
 @contextmanager
@@ -210,57 +270,20 @@ def explained(settings: KafkaSettings) -> Iterator[None]:
     """Turn the errors of kafka-python into messages. A ConnectionError may pass with time."""
     try:
         yield
-    except _REFUSED:
+    except REFUSED:
+        if settings.username is None:
+            raise PermissionError("Kafka refused the AWS credentials: check their policy") from None
         raise PermissionError(
             f"Kafka refused user {settings.username!r} with {settings.mechanism}: check "
             "`kafka.username`, `password` and `mechanism`"
         ) from None
     except errors.AuthorizationError as error:
-        raise PermissionError(f"Kafka denied access; grant this user more: {error}") from None
+        raise PermissionError(
+            f"Kafka denied access ({error}): `basketwatch check` names each right that is missing"
+        ) from None
     except errors.MessageSizeTooLargeError:
         raise ValueError("a message is too large: raise its topic's `max.message.bytes`") from None
-    except errors.RetriableError as error:
+    except PASSING as error:
         raise ConnectionError(f"Kafka is not available: {error}") from None
     except errors.KafkaError as error:
         raise OSError(f"Kafka failed: {error}") from None
-
-
-class _LastFailure(logging.Handler):
-    """kafka-python tells only its log why it could not connect."""
-
-    error: Exception | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if isinstance(self.error, _REFUSED):
-            return
-        for value in record.args or ():
-            if isinstance(value, Exception) and not isinstance(value, errors.KafkaTimeoutError):
-                self.error = value
-
-
-def _security(settings: KafkaSettings) -> dict[str, object]:
-    implied = bool(settings.ca_file or settings.cert_file or settings.password)
-    tls = implied if settings.tls is None else settings.tls
-    protocol = "SSL" if tls else "PLAINTEXT"
-    options: dict[str, object] = {"ssl_context": _tls_context(settings) if tls else None}
-    if settings.password is None:
-        return options | {"security_protocol": protocol}
-    return options | {
-        "security_protocol": f"SASL_{protocol}",
-        "sasl_mechanism": settings.mechanism,
-        "sasl_plain_username": settings.username,
-        "sasl_plain_password": settings.password.value,
-    }
-
-
-def _tls_context(settings: KafkaSettings) -> ssl.SSLContext:
-    keys = "`kafka.ca_file`"
-    try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
-        if settings.cert_file:
-            keys = "`kafka.cert_file`, `key_file` and `key_password`"
-            password = settings.key_password.value if settings.key_password else ""
-            context.load_cert_chain(settings.cert_file, settings.key_file, password)
-    except OSError as error:
-        raise ValueError(f"cannot load a PEM file ({error.strerror}): check {keys}") from None
-    return context

@@ -2,13 +2,14 @@
 
 import time
 from collections import deque
+from itertools import chain
 from typing import Any, NamedTuple
 
 from msgspec import msgpack
 
 from basketwatch.edges.kafka.cluster import Cluster, Partition
 from basketwatch.edges.kafka.parcels import Packer, Parcel, Place, Sender, next_items
-from basketwatch.edges.kafka.publisher import Addressed
+from basketwatch.edges.kafka.publisher import CONTINUED, Addressed
 from basketwatch.edges.kafka.reader import RELAXED, Batch, Gap, Position, Reader
 
 _FETCH_AHEAD = 4
@@ -59,12 +60,15 @@ class Inbox(Reader):
         self._decode = msgpack.Decoder(Parcel[of]).decode
         self._offsets: dict[Partition, deque[int]] = {p: deque() for p in self._senders}
         """Those of each sender's `parcels`."""
+        self._pieces: dict[Partition, list[Any]] = {p: [] for p in self._senders}
+        """The records of a parcel that has been fetched in part."""
 
     def close(self) -> None:
         super().close()
         for partition, sender in self._senders.items():
             sender.parcels.clear()
             self._offsets[partition].clear()
+            self._pieces[partition].clear()
 
     def _read(self) -> Batch:
         self._survey()
@@ -78,7 +82,8 @@ class Inbox(Reader):
         for partition, offsets in self._offsets.items():
             while len(offsets) > len(self._senders[partition].parcels):
                 offsets.popleft()
-            self.position.offsets[partition] = offsets[0] if offsets else self._fetched[partition]
+            begun = (record.offset for record in self._pieces[partition])
+            self.position.offsets[partition] = next(chain(offsets, begun), self._fetched[partition])
         return Batch(items, self._pass_time())
 
     def _heard(self) -> list[Sender[Any]]:
@@ -98,12 +103,18 @@ class Inbox(Reader):
         return self.clear - before if steady and self._stop is None else 0.0
 
     def _hold(self, partition: Partition, records: list[Any]) -> None:
+        pieces = self._pieces[partition]
         for record in records:
+            pieces.append(record)
+            if record.key == CONTINUED:
+                continue
+            parcel = self._decode(b"".join(piece.value for piece in pieces))
             # The broker's own time keeps a sender with a fast clock from promising the future.
-            parcel, written = self._decode(record.value), record.timestamp / 1000
+            written = record.timestamp / 1000
             parcel.seen, parcel.clear = min(parcel.seen, written), min(parcel.clear, written)
             self._senders[partition].parcels.append(parcel)
-            self._offsets[partition].append(record.offset)
+            self._offsets[partition].append(pieces[0].offset)
+            pieces.clear()
 
     def _pass_over(self, partition: Partition, gap: Gap) -> None:
         super()._pass_over(partition, gap)

@@ -1,6 +1,7 @@
 """Records from many partitions, put back in the order in which they were written."""
 
 from collections.abc import Hashable, Sequence
+from math import inf
 from operator import attrgetter
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-NEVER = -(2**63)
+NEVER = -inf
 """Earlier than every record time."""
 
 _NEIGHBOURS = 15
@@ -18,18 +19,20 @@ _stamp, _size = attrgetter("timestamp"), attrgetter("serialized_value_size")
 class _Queue:
     """What has been fetched from one partition and not yet released."""
 
-    def __init__(self) -> None:
+    def __init__(self, rank: float) -> None:
+        self.rank = rank
         self.records: list[Any] = []
-        self.stamps: NDArray[np.int64] = np.empty(0, np.int64)
+        self.stamps: NDArray[np.float64] = np.empty(0)
         self.bytes_each = 0.0
 
     def add(self, records: Sequence[Any]) -> None:
         self.records += records
         count = len(self.records)
-        self.stamps = _rising(np.fromiter(map(_stamp, self.records), np.int64, count))
+        times = _rising(np.fromiter(map(_stamp, self.records), np.int64, count))
+        self.stamps = times.astype(np.float64) + self.rank
         self.bytes_each = sum(map(_size, records)) / len(records)
 
-    def take(self, horizon: int) -> tuple[list[Any], NDArray[np.int64]]:
+    def take(self, horizon: float) -> tuple[list[Any], NDArray[np.float64]]:
         count = int(np.searchsorted(self.stamps, horizon, side="right"))
         records, self.records = self.records[:count], self.records[count:]
         stamps, self.stamps = self.stamps[:count], self.stamps[count:]
@@ -48,25 +51,26 @@ class Merge:
     def __contains__(self, partition: Hashable) -> bool:
         return partition in self._queues
 
-    def add(self, partition: Hashable, records: Sequence[Any]) -> None:
-        self._queues.setdefault(partition, _Queue()).add(records)
+    def add(self, partition: Hashable, records: Sequence[Any], rank: float) -> None:
+        """The partition's `rank`, from 0 up to 1, is added to its times. So no two of them tie."""
+        self._queues.setdefault(partition, _Queue(rank)).add(records)
 
-    def reach(self, partition: Hashable) -> int:
+    def reach(self, partition: Hashable) -> float:
         """How far a partition with more to come has been read.
 
         That is its last record but one: only the next fetch shows if the last has a wrong time.
         """
         queue = self._queues.get(partition)
-        return int(queue.stamps[-2:][0]) if queue else NEVER
+        return float(queue.stamps[-2:][0]) if queue else NEVER
 
-    def latest(self) -> int:
-        return max((int(queue.stamps[-1]) for queue in self._queues.values()), default=NEVER)
+    def latest(self) -> float:
+        return max((float(queue.stamps[-1]) for queue in self._queues.values()), default=NEVER)
 
     def holding(self, size: int) -> set[Hashable]:
         """The partitions of which about `size` bytes or more are held."""
         return {p for p, q in self._queues.items() if len(q.records) * (q.bytes_each + 100) >= size}
 
-    def release(self, horizon: int) -> tuple[list[Any], list[int]]:
+    def release(self, horizon: float) -> tuple[list[Any], list[float]]:
         """Remove and return, in order, the records up to and including this time, and theirs."""
         taken = [queue.take(horizon) for queue in self._queues.values()]
         self._queues = {p: queue for p, queue in self._queues.items() if queue.records}

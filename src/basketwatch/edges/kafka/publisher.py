@@ -1,27 +1,30 @@
 """Messages out, in a Kafka transaction that also records how far the daemon has come."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from kafka import OffsetAndMetadata, TopicPartition, errors
-from msgspec import Struct
+from msgspec import Struct, json
 
-from basketwatch.edges.kafka.cluster import LARGEST_MESSAGE, Cluster, Offsets, Partition, discard
+from basketwatch.edges.kafka.bookmark import HEADER, MARKED, Bookmark
+from basketwatch.edges.kafka.clients import Producer
+from basketwatch.edges.kafka.cluster import Cluster, Offsets, Partition, Topic
 from basketwatch.edges.kafka.messages import Message
-from basketwatch.edges.kafka.settings import Output
 from basketwatch.settings import MINUTE
 
-_TOPIC_SETTINGS: dict[Output, dict[str, str]] = {
-    "transactions": {"cleanup.policy": "compact,delete"},
-    "rejects": {"max.message.bytes": str(LARGEST_MESSAGE)},  # JSON may write a byte as six
-}
-_FLUSH_SECONDS = 0.25
+_SURVEY_EVERY = 5.0
 _FENCED = (errors.ProducerFencedError, errors.InvalidProducerEpochError)
 _HOPELESS = (
     errors.AuthorizationError,
     errors.SaslAuthenticationFailedError,
     errors.MessageSizeTooLargeError,
 )
+
+
+CONTINUED = b"+"
+"""The key of each piece of a keyless message but the last."""
 
 
 class Addressed(NamedTuple):
@@ -68,14 +71,16 @@ class FencedError(OSError):
 
 
 class Publisher:
-    """Creates the output topics that are missing, and fences every other daemon of this name."""
+    """Fences every other daemon of this name."""
 
     def __init__(self, cluster: Cluster, name: str) -> None:
         self._cluster, self._name = cluster, name
         self._topics = cluster.settings.outputs
-        create_outputs(cluster)
         self.limits = {o: cluster.message_limit(name) for o, name in self._topics.items()}
-        self._producer = self._connect()
+        self._limit_of = cache(cluster.message_limit)
+        self._inputs: dict[str, Topic] = {}
+        self._surveyed = self._doubt_until = 0.0
+        self._producer: Producer | None = self._connect()
 
     def progress(self) -> Progress:
         committed = self._cluster.committed(self._name)
@@ -88,50 +93,85 @@ class Publisher:
         """Publish all of it or none. After a ConnectionError, call again with the same outbox."""
         try:
             if self._producer is None:
-                self._producer = self._connect()
+                self._producer, self._surveyed = self._connect(), 0.0
                 progress = self.progress()
                 if outbox.stamp in progress.stamps:
                     return
                 if not progress.knows(outbox):
                     raise FencedError(self._name)
-            self._transact(outbox)
+            self._transact(self._producer, outbox)
         except _HOPELESS:
             raise
-        except errors.KafkaError as error:
+        except (errors.KafkaError, ConnectionError) as error:
             self.close()
-            if any(kind.__name__ in str(error) for kind in _FENCED):  # it may be only quoted
+            fenced = any(kind.__name__ in str(error) for kind in _FENCED)  # it may be only quoted
+            if fenced and time.monotonic() > self._doubt_until:
                 raise FencedError(self._name) from None
             raise ConnectionError(str(error)) from None
 
     def close(self) -> None:
         if self._producer is not None:
-            discard(self._producer)
+            self._producer.discard()
         self._producer = None
 
-    def _connect(self) -> Any:
+    def _connect(self) -> Producer:
         # A transaction outlives the daemon's patience, so a refused one means a second daemon.
         timeout = self._cluster.settings.patience + MINUTE
-        return self._cluster.producer(self._name, timeout, min(1 << 17, *self.limits.values()) // 2)
+        batch_size = min(1 << 17, *self.limits.values()) // 2
+        try:
+            return self._cluster.producer(self._name, timeout, batch_size)
+        except errors.KafkaError:
+            # A broker that thaws may yet act on this attempt, and fence the next producer. So for
+            # a while, only the stamps show whether there is a second daemon.
+            self._doubt_until = time.monotonic() + MINUTE
+            raise
 
-    def _transact(self, outbox: Outbox) -> None:
-        producer, offsets = self._producer, self._stamped(outbox)
+    def _transact(self, producer: Producer, outbox: Outbox) -> None:
+        offsets, headers = self._stamped(outbox), self._bookmarks(outbox)
         producer.begin_transaction()
         sent = [
-            producer.send(self._topics[output], value, key)
-            for output, key, value in outbox.messages
+            producer.send(self._topics[output], value, key, headers.get(number))
+            for number, (output, key, value) in enumerate(outbox.messages)
         ]
         sent += [
             producer.send(topic, value, key, partition=partition)
-            for topic, partition, key, value in outbox.internal
+            for topic, partition, key, value in self._fitted(outbox.internal)
         ]
-        confirm(producer, sent)
+        producer.confirm(sent)
         if offsets:
             producer.send_offsets_to_transaction(offsets, self._name)
         producer.commit_transaction()
 
+    def _bookmarks(self, outbox: Outbox) -> dict[int, list[tuple[str, bytes]]]:
+        """The headers of messages, by their places. A group's tasks keep their offsets in Kafka."""
+        if self._name != self._cluster.settings.name:
+            return {}
+        bookmark = json.encode(Bookmark.at(self._name, outbox.stamp, outbox.offsets, self._inputs))
+        last = {
+            output: number
+            for number, (output, key, value) in enumerate(outbox.messages)
+            if output in MARKED
+            and len(key) + len(value or b"") + len(bookmark) < self.limits[output] // 2
+        }
+        return {number: [(HEADER, bookmark)] for number in last.values()}
+
+    def _fitted(self, internal: list[Addressed]) -> Iterator[Addressed]:
+        """Cut keyless messages to fit their topics. A `Changelog` cuts its own."""
+        for message in internal:
+            if message.key is None and message.value:
+                *first, last = pieces(message.value, self._limit_of(message.topic))
+                yield from (message._replace(key=CONTINUED, value=piece) for piece in first)
+                yield message._replace(value=last)
+            else:
+                yield message
+
     def _stamped(self, outbox: Outbox) -> dict[Partition, Any]:
         """Only partitions that still exist: a commit would wait for the others for ever."""
-        topics = self._cluster.topics({topic for topic, _ in outbox.offsets})
+        names, topics = {topic for topic, _ in outbox.offsets}, self._inputs
+        known = {partition for topic in topics.values() for partition in topic.partitions}
+        if outbox.offsets.keys() - known or time.monotonic() - self._surveyed > _SURVEY_EVERY:
+            topics = self._inputs = self._cluster.topics(names, visible=True)
+            self._surveyed = time.monotonic()
         return {
             TopicPartition(*partition): OffsetAndMetadata(offset, outbox.stamp, -1)
             for partition, offset in outbox.offsets.items()
@@ -139,21 +179,6 @@ class Publisher:
         }
 
 
-def create_outputs(cluster: Cluster) -> None:
-    topics = cluster.settings.outputs
-    cluster.create({name: _TOPIC_SETTINGS.get(output, {}) for output, name in topics.items()})
-
-
-def confirm(producer: Any, sent: Sequence[Any]) -> None:
-    """Raise unless the broker has every record. A commit would succeed without some of them.
-
-    Once one is refused for its epoch, kafka-python neither sends nor fails those behind it, so a
-    flush with no timeout would never end.
-    """
-    while True:
-        producer.flush(timeout=_FLUSH_SECONDS)
-        done = [future for future in sent if future.is_done]
-        for future in done:
-            future.get()
-        if len(done) == len(sent):
-            return
+def pieces(value: bytes, limit: int) -> list[bytes]:
+    """One or more, which leave ample room for a key and Kafka's framing within a topic's limit."""
+    return [value[start : start + limit // 2] for start in range(0, len(value) or 1, limit // 2)]

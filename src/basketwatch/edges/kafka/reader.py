@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 from kafka import TopicPartition, errors
 from msgspec import Struct
 
-from basketwatch.edges.kafka.cluster import Cluster, Offsets, Partition, Topic
+from basketwatch.edges.kafka.cluster import (
+    LATEST,
+    PASSING,
+    STALLED,
+    Cluster,
+    Offsets,
+    Partition,
+    Topic,
+)
 
 FETCH_BYTES = 4 << 20
 _SURVEY_EVERY = 3.0
@@ -73,6 +81,10 @@ class Reader(ABC):
         self._ends: Offsets = {}
         self._fetched: Offsets = {}
         self._surveyed = self._asked = 0.0
+        self._failing: float | None = None
+        """Since when `read` has failed with this consumer."""
+        self._short: float | None = None
+        """Since when Kafka has shown fewer offsets than were read."""
 
     def ends(self) -> Offsets:
         """Where the committed input ends now."""
@@ -86,26 +98,36 @@ class Reader(ABC):
 
     @property
     def lag(self) -> int:
-        return sum(max(0, end - self.position.offsets[p]) for p, end in self._ends.items())
+        """The offsets still to be given out, with those that wait behind an open transaction."""
+        return sum(
+            max(0, max(end, self._consumer.highwater(p) or 0) - self.position.offsets[p])
+            for p, end in self._ends.items()
+        )
 
     @property
     def stopped(self) -> bool:
         """Whether all that comes before the stop has been given out."""
-        return self._stop is not None and bool(self._asked) and not self.lag
+        reached = all(self.position.offsets[p] >= end for p, end in self._ends.items())
+        return self._stop is not None and bool(self._asked) and reached
 
     def read(self) -> Batch:
         """The next records, if any come soon. Raises ConnectionError if it is worth retrying."""
         try:
-            return self._read()
-        except (errors.RetriableError, KeyError) as error:
-            self._surveyed = 0.0  # KeyError is kafka-python's word for a leaderless partition
-            raise ConnectionError(repr(error)) from None
+            batch = self._read()
+        except (ConnectionError, *PASSING) as error:
+            self._surveyed, self._failing = 0.0, self._failing or time.monotonic()
+            if time.monotonic() - self._failing > STALLED:
+                self.close()  # A consumer asks only the brokers that it last heard of.
+            raise ConnectionError(str(error)) from None
+        self._failing = None
+        return batch
 
     def close(self) -> None:
         """Drop the consumer and what it has fetched. The next `read` resumes at `position`."""
         if self._consumer is not None:
             self._consumer.close(timeout_ms=0)
         self._consumer, self._ends, self._fetched, self._asked = None, {}, {}, 0.0
+        self._failing = None
 
     @abstractmethod
     def _read(self) -> Batch: ...
@@ -175,15 +197,32 @@ class Reader(ABC):
         )
         try:
             consumer.assign(partitions)
-            self._reconcile(
-                consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
-            )
+            self._reconcile(consumer.beginning_offsets(partitions), self._written(consumer))
         except Exception:
             consumer.close(timeout_ms=0)
             raise
         self._consumer, self._fetched = consumer, {p: self.position.offsets[p] for p in partitions}
         for partition, offset in self._fetched.items():
             consumer.seek(partition, offset)
+
+    def _written(self, consumer: Any) -> Offsets:
+        """Where the partitions end. That Kafka has lost offsets is believed only if it stays so.
+
+        A broker that was frozen answers for a moment as the leader that it no longer is.
+        """
+        ends = dict(consumer.end_offsets(list(consumer.assignment())))
+        ids, offsets = self.position.topic_ids, self.position.offsets
+        same = {name for name, topic in self._topics.items() if ids.get(name, topic.id) == topic.id}
+        read = {p: offsets.get(p, 0) for p in ends if p[0] in same}
+        if any(at > ends[p] for p, at in read.items()):
+            written = self._cluster.offsets(self._names, LATEST)  # with open transactions
+            ends = {p: max(end, written[p]) for p, end in ends.items()}
+        if short := [p for p, at in read.items() if at > ends[p]]:
+            self._short = self._short or time.monotonic()
+            if time.monotonic() - self._short < STALLED:
+                raise ConnectionError(f"{named(short[0])} ends before what was read of it")
+        self._short = None
+        return ends
 
     def _reconcile(self, firsts: Offsets, ends: Offsets) -> None:
         """Move `position` to where Kafka has records, and note what that passes over."""

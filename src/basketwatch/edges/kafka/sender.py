@@ -7,11 +7,11 @@ from uuid import uuid4
 
 from kafka import errors
 
-from basketwatch.edges.kafka.cluster import Cluster, discard
-from basketwatch.edges.kafka.publisher import confirm
+from basketwatch.edges.kafka.cluster import Cluster
 
 _CHUNK, _CHUNK_MS = 5000, 1000
 """A transaction ends at this many records or this age: readers wait for it, and Kafka does not."""
+_TIMEOUT = 60
 _FURTHEST_AHEAD = 50 * 60_000
 """Kafka refuses a record time that is more than an hour ahead of its clock."""
 
@@ -36,11 +36,15 @@ class Stamps:
 class Sender:
     """Writes in transactions, so a running daemon never sees a receipt before its reads."""
 
-    def __init__(self, cluster: Cluster, topics: list[str], partitions: int) -> None:
-        cluster.create({topic: {} for topic in topics}, partitions)
+    def __init__(
+        self, cluster: Cluster, topics: list[str], partitions: int, **settings: str
+    ) -> None:
+        """Missing topics are created, with these Kafka settings."""
+        cluster.create(dict.fromkeys(topics, settings), partitions)
         self._stamps = Stamps(cluster.latest_stamp(topics))
         batch_size = min(1 << 18, *map(cluster.message_limit, topics)) // 2
-        self._producer = cluster.producer(f"{cluster.settings.name}-send-{uuid4()}", 60, batch_size)
+        name = f"{cluster.settings.name}-send-{uuid4()}"
+        self._producer = cluster.producer(name, _TIMEOUT, batch_size, patience=_TIMEOUT)
         self._sent: list[Any] = []
         self._begun = 0
 
@@ -59,7 +63,7 @@ class Sender:
 
     def commit(self) -> None:
         if self._sent:
-            confirm(self._producer, self._sent)
+            self._producer.confirm(self._sent)
             self._producer.commit_transaction()
             self._sent = []
 
@@ -68,4 +72,4 @@ class Sender:
         if self._sent:
             with suppress(errors.KafkaError):
                 self._producer.abort_transaction()
-        discard(self._producer)
+        self._producer.discard()

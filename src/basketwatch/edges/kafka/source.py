@@ -3,7 +3,8 @@
 A record is released only when nothing written before it can still be unread. So each turn asks
 the broker where the partitions end, fetches from those that have more, and releases what was
 already held when it asked, as far as every partition with more has been read. An idle partition
-has no more, and holds nobody back.
+has no more, and holds nobody back. Records of one millisecond go in the order of their topics, as
+given, and then of their partitions.
 """
 
 import time
@@ -63,7 +64,8 @@ class Source(Reader):
         return batch
 
     def _hold(self, partition: Partition, records: list[Any]) -> None:
-        self._merge.add(partition, records)
+        every = [p for name in self._names for p in self._topics[name].partitions]
+        self._merge.add(partition, records, rank=every.index(partition) / len(every))
         self._settled = time.monotonic() + _SETTLE
 
     def _turn(self) -> None:
@@ -96,7 +98,7 @@ class Source(Reader):
         self._fetch(self._merge.holding(FETCH_BYTES // max(1, len(self._fetched))))
 
 
-def _batches(records: list[Any], stamps: list[int]) -> Iterator[Batch]:
+def _batches(records: list[Any], stamps: list[float]) -> Iterator[Batch]:
     """Of about the same bytes, since a record may hold one event or thousands."""
     count = 1 + _BATCH_BYTES * len(records) // (sum(map(_size, records)) + 100 * len(records) + 1)
     for start in range(0, len(records), count):

@@ -1,0 +1,94 @@
+"""What `run` needs of a cluster: topics that keep enough, and rights."""
+
+from typing import Literal
+
+from basketwatch.config import Config
+from basketwatch.daemon import logs
+from basketwatch.daemon.group.layout import STAGES, Layout
+from basketwatch.daemon.intake import topic_inputs
+from basketwatch.edges.kafka.access import Right
+from basketwatch.edges.kafka.cluster import LARGEST_MESSAGE, Cluster
+from basketwatch.edges.kafka.retention import Retention
+from basketwatch.settings import DAY
+
+Role = Literal["assembler", "miner", "dashboard"]
+
+
+def input_retention(config: Config) -> Retention:
+    return Retention(_window(config), "a lost state cannot be rebuilt in full")
+
+
+def _window(config: Config) -> float:
+    """In seconds. A window of so many transactions is taken to be as long as what is remembered."""
+    extent = config.mining.extent
+    return config.mining.remember if isinstance(extent, int) else extent
+
+
+class Needs:
+    """Those of one process or, with a `role`, of one member of a group."""
+
+    def __init__(self, config: Config, role: Role | None = None) -> None:
+        self._name, self._role = config.kafka.name, role
+        self._layout = Layout(config) if role else None
+        self._inputs, outputs = list(topic_inputs(config)), config.kafka.outputs
+        window = _window(config)
+        self.retention = {
+            outputs["transactions"]: Retention(window, "its readers cannot load the whole window"),
+            outputs["alerts"]: Retention(window, "its readers can miss an alert that still fires"),
+            outputs["snapshots"]: Retention(DAY, "a quiet night leaves no snapshot in it"),
+        }
+        self.topics: dict[str, dict[str, str]] = {name: {} for name in outputs.values()}
+        """Those that `run` creates, with their settings."""
+        self.topics[outputs["transactions"]] = {"cleanup.policy": "compact,delete"}
+        # JSON may write one byte of a rejected message as six.
+        self.topics[outputs["rejects"]] = {"max.message.bytes": str(LARGEST_MESSAGE)}
+        if layout := self._layout:
+            self.topics |= layout.settings
+            outage = Retention(DAY, "an outage of the stage that reads it loses events")
+            self.retention |= {layout.events.topic: outage, layout.records.topic: outage}
+            self.retention[layout.answers] = Retention(window, "a dashboard forgets answers")
+        else:
+            self.retention |= dict.fromkeys(self._inputs, input_retention(config))
+        for name in self.topics.keys() & self.retention.keys():
+            self.topics[name] = self.topics[name] | self.retention[name].settings
+
+    def prepare(self, cluster: Cluster) -> None:
+        """Create the topics that are missing, and log where any falls short."""
+        cluster.require(self._inputs)
+        if self._layout:
+            self._layout.create(cluster, self.topics)
+        cluster.create(self.topics)
+        for shortfall in self.shortfalls(cluster):
+            logs.warning(shortfall)
+
+    def shortfalls(self, cluster: Cluster) -> list[str]:
+        existing = cluster.topics(self.retention, visible=True)
+        found = (self.retention[topic].shortfall(cluster, topic) for topic in sorted(existing))
+        return list(filter(None, found))
+
+    def rights(self) -> list[Right]:
+        """The table in `docs/kafka.md`, name by name."""
+        name, role, layout = self._name, self._role, self._layout
+        reads_input = role in (None, "assembler")
+        rights = [Right("Read" if reads_input else "Describe", "topic", t) for t in self._inputs]
+        for topic in self.topics:
+            rights += [Right("Read", "topic", topic), Right("DescribeConfigs", "topic", topic)]
+            rights.append(Right("Create", "topic", topic))
+            if role != "dashboard" or (layout and topic == layout.answers):
+                rights.append(Right("Write", "topic", topic))
+        identities = [name]
+        if layout and role:
+            tasks = [task for stage in layout.shards for task in layout.tasks(stage)]
+            rights += [
+                Right("Describe", "group", one) for one in (name, *map(layout.identity, tasks))
+            ]
+            if role == "dashboard":
+                return rights
+            rights.append(Right("Read", "group", layout.group(role)))
+            identities = [layout.identity(task) for task in tasks if task.stage in STAGES[role]]
+        for identity in identities:
+            rights += [
+                Right("Read", "group", identity),
+                Right("Write", "transactional id", identity),
+            ]
+        return rights
