@@ -77,3 +77,26 @@ def test_the_columns_of_a_frame_without_a_header_are_named_by_number():
     frame = pd.DataFrame([["ginza", 1, "a"], ["ginza", 1, "b"]])
     (pattern,) = mine(frame, 0, min_count=1, basket=1, item=2)
     assert (pattern.items, pattern.classes) == ({"a", "b"}, {"ginza"})
+
+
+ONE_HOT = {"tea": [2, 1, 0, 0], "jam": [0, 1, 1, 0], "bun": [0, 0, 0, 0]}
+
+
+@pytest.mark.parametrize(
+    "cell", [int, float, bool, lambda n: "Yes" if n else "no", lambda n: n or None]
+)
+def test_one_hot_rows_give_what_was_bought_as_a_frame_or_as_dicts(cell):
+    table = {name: list(map(cell, column)) for name, column in ONE_HOT.items()}
+    expected = list(mine([["tea"], ["tea", "jam"], ["jam"], []], min_count=1))
+    for rows in pl.DataFrame(table), pd.DataFrame(table), pl.DataFrame(table).to_dicts():
+        assert list(mine(rows, min_count=1)) == expected
+    named = pl.DataFrame(table).with_columns(id=pl.row_index(), store=pl.lit("all"))
+    assert list(mine(named, "store", min_count=1, basket="id")) == expected
+
+
+@pytest.mark.parametrize("cell", [int, float, bool, lambda n: "yes" if n else "no"])
+def test_one_hot_rows_without_names_are_refused(cell):
+    rows = [list(map(cell, row)) for row in zip(*ONE_HOT.values(), strict=True)] * 2
+    for unnamed in rows, pd.DataFrame(rows).to_numpy():
+        with pytest.raises(ValueError, match="one-hot"):
+            mine(unnamed)

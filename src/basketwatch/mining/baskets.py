@@ -2,20 +2,24 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import chain
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from basketwatch.mining.compiled import Floats, Int32s, Int64s, in_place_kernel
 from basketwatch.mining.objects import codes_of, starts_of
-from basketwatch.mining.vocabulary import MISSING, Name, Vocabulary
+from basketwatch.mining.vocabulary import MISSING, Name, Vocabulary, is_gap
 
 DEFAULT_CLASS = "all"
 """The class of transactions that were given none."""
 
 MAX_TOTAL_UTILITY = 2**62
+
+_NO = ("0", "0.0", "false", "no", "n", "")
+_FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "y"), True) | dict.fromkeys(_NO, False)
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ def encode(
     A repeated item counts once and its utilities add up. A missing value is no item.
     """
     rows, starts = _rows(baskets, "baskets")
+    _refuse_one_hot(rows, starts)
     with items.all_or_nothing(), class_vocabulary.all_or_nothing():
         class_codes = _class_codes(classes, len(rows), class_vocabulary)
         codes = _codes(rows, starts, items, "items")
@@ -102,13 +107,26 @@ def _merge_repeats(starts: Int64s, items: Int32s, utilities: Int64s, kept_until:
 
 
 def listed(values: Any, what: str, *, keys: bool = False) -> list[Any]:
-    """Text, a frame and a mapping are refused, as they would give letters, columns and keys."""
+    """Text, a frame and a mapping are refused, as they would give letters, columns and keys.
+
+    With `keys`, a mapping such as a Counter or a one-hot row gives the keys that were bought.
+    """
     if hasattr(values, "columns"):
         raise ValueError(f"{what} must be a list, not a frame")
-    mapping = isinstance(values, Mapping) and not keys
-    if mapping or isinstance(values, str | bytes) or not isinstance(values, Iterable):
+    if keys and isinstance(values, Mapping):
+        return [key for key, value in values.items() if is_bought(value, f"{what}[{key!r}]")]
+    if isinstance(values, Mapping | str | bytes) or not isinstance(values, Iterable):
         raise ValueError(f"{what} must be a list, not {values!r:.60}")
     return values if type(values) is list else list(values)
+
+
+def is_bought(cell: Any, what: str) -> bool:
+    """What a flag or a quantity says. No value says no."""
+    if isinstance(cell, Real | Decimal | np.bool_):
+        return float(cell) > 0
+    if (flag := False if is_gap(cell) else _FLAGS.get(str(cell).strip().lower())) is None:
+        raise ValueError(f"{what} must be a flag or a quantity, as in a one-hot row, not {cell!r}")
+    return flag
 
 
 def _rows(nested: Iterable[Iterable[Any]], what: str) -> tuple[list[Collection[Any]], Int64s]:
@@ -118,6 +136,25 @@ def _rows(nested: Iterable[Iterable[Any]], what: str) -> tuple[list[Collection[A
         keys = what == "baskets"  # Such as a Counter of items.
         rows = [listed(row, f"{what}[{index}]", keys=keys) for index, row in enumerate(rows)]
     return rows, starts
+
+
+def _refuse_one_hot(rows: list[Collection[Any]], starts: Int64s) -> None:
+    """Rows of flags or quantities would give the items 0 and 1, and none of the products.
+
+    They are all of one width and hold zeros, and unlike baskets they repeat their values.
+    """
+    if len(rows) < 3 or starts[-1] != len(rows) * starts[1] or np.ptp(np.diff(starts)):
+        return
+    texts = [[str(cell).lower() for cell in row] for row in rows[:200]]
+    values = set(chain.from_iterable(texts))
+    repeats = sum(len(set(row)) < len(row) for row in texts)
+    flags = values <= _FLAGS.keys() and repeats
+    counts = all(v.replace(".", "").isdigit() for v in values) and repeats > max(len(texts) / 3, 3)
+    if (flags or counts) and not values.isdisjoint(_NO):
+        raise ValueError(
+            "the baskets look like one-hot rows, which do not name their items: give them as a "
+            "frame or as dicts, with a name for each product. If these are items, give them as sets"
+        )
 
 
 def _codes(

@@ -30,7 +30,8 @@ def mine(
     ['belt', 'jeans'] 2 3
 
     Args:
-        baskets: Lists of strings or integers, or a polars or pandas frame with a row for each item.
+        baskets: Lists of strings or integers; or a polars or pandas frame with a row for each
+            item; or one-hot rows, as dicts or as a frame with a column for each product.
         classes: The class of each basket, or the frame's column of classes. By default, one class.
         min_support: The least `count / total`, read as the decimal that was typed; or None.
         min_count: The least number of baskets that hold a pattern.
@@ -49,12 +50,13 @@ def mine(
         if basket is not None or item is not None:
             raise ValueError("`basket` and `item` name columns, but `baskets` is not a frame")
         encoded = encode(baskets, classes, None, Vocabulary("items"), Vocabulary("classes"))
-    elif basket is None or item is None or not isinstance(classes, str | int | None):
-        raise ValueError(
-            'name the frame\'s columns: mine(frame, basket="receipt", item="sku", classes="store")'
-        )
     else:
-        from basketwatch.mining.frames import from_frame
+        from basketwatch.mining import frames  # polars is slow to import
 
-        encoded = from_frame(baskets, basket, item, classes)
+        if not isinstance(classes, str | int | None) or (basket is None and item is not None):
+            raise ValueError(f"{frames.NAME_THE_COLUMNS}, and `classes` likewise")
+        if item is None:
+            encoded = frames.from_one_hot(baskets, basket, classes)
+        else:
+            encoded = frames.from_frame(baskets, basket, item, classes)
     return characteristic(encoded, min_support, min_count, target, item_classes)

@@ -1,17 +1,19 @@
-"""Baskets from a long-form table: one row for each item of each basket."""
+"""Baskets from a table: long-form, with a row for each item of each basket, or one-hot."""
 
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from basketwatch.mining.baskets import DEFAULT_CLASS, Baskets, from_entries
+from basketwatch.mining.baskets import DEFAULT_CLASS, Baskets, from_entries, is_bought
 from basketwatch.mining.compiled import Int32s
 from basketwatch.mining.vocabulary import MISSING, Name, Vocabulary
 
+NAME_THE_COLUMNS = 'name the frame\'s columns: mine(frame, basket="receipt", item="sku")'
+
 
 def from_frame(
-    frame: Any, basket: str, item: str, classes: str | None = None, utility: str | None = None
+    frame: Any, basket: Any, item: str, classes: str | None = None, utility: str | None = None
 ) -> Baskets:
     """A polars or pandas frame as baskets, in the order of their first rows.
 
@@ -25,10 +27,8 @@ def from_frame(
     owners, _ = _numbered(columns[basket])
     blank = (owners == MISSING) & (items == MISSING)
     _require(blank | (owners != MISSING), basket, "a basket")
-    if classes is None:
-        class_codes, class_names = np.zeros(len(items), np.int32), list[Name]([DEFAULT_CLASS])
-    else:
-        class_codes, class_names = _coded(columns[classes], "classes")
+    class_codes, class_names = _classes(columns, classes, len(items))
+    if classes is not None:
         _require(blank | (class_codes != MISSING), classes, "a class")
         keys = pl.Series(owners.astype(np.int64) * len(class_names) + class_codes)
         owners, _ = _numbered(keys.set(pl.Series(blank), None))
@@ -41,7 +41,38 @@ def from_frame(
     )
 
 
-def _columns(frame: Any, names: list[str]) -> dict[str, Any]:
+def from_one_hot(frame: Any, basket: str | None, classes: str | None) -> Baskets:
+    """A frame with a row for each basket, and a column of flags or quantities for each product."""
+    frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+    columns = _columns(frame, [*frame.columns, *{basket, classes} - {None}])
+    products = [name for name in columns if name not in (basket, classes)]
+    holders = []
+    for name in products:
+        numbers, distinct = _numbered(columns[name])
+        try:
+            bought = [is_bought(cell, f"column {name!r}") for cell in distinct.to_list()]
+            if all(bought) and len(bought) > 2 and MISSING not in numbers:
+                raise ValueError(f"column {name!r} has no zeros, so it is no product's")
+        except ValueError as error:
+            raise ValueError(f"{error}. For line items, {NAME_THE_COLUMNS}") from None
+        holders.append(np.flatnonzero(np.array([*bought, False])[numbers]))
+    rows = np.concatenate([np.empty(0, np.int64), *holders])
+    items = Vocabulary("items")
+    codes = np.array([items[name] for name in products], np.int32).repeat([*map(len, holders)])
+    starts = np.concatenate([[0], np.bincount(rows, minlength=len(frame)).cumsum()])
+    class_codes, names = _classes(columns, classes, len(frame))
+    _require(class_codes != MISSING, str(classes), "a class")
+    entries = codes[rows.argsort(kind="stable")]
+    return from_entries(starts, entries, None, class_codes, items.names, names)
+
+
+def _classes(columns: dict[str, Any], name: str | None, rows: int) -> tuple[Int32s, list[Name]]:
+    if name is None:
+        return np.zeros(rows, np.int32), [DEFAULT_CLASS]
+    return _coded(columns[name], "classes")
+
+
+def _columns(frame: Any, names: list[Any]) -> dict[str, Any]:
     lazy = isinstance(frame, pl.LazyFrame)
     present = frame.collect_schema().names() if lazy else list(frame.columns)
     for name in names:
