@@ -78,6 +78,33 @@ def test_receipts_of_one_number_are_parted_by_day_and_a_customers_basket_is_not(
     assert list(figures(run(lines, "--json", "--basket", "customer"))) == ["a b"]
 
 
+def test_the_default_support_falls_until_a_combination_shows_and_a_given_one_does_not(run):
+    lines = "a b\n" * 3 + "".join(f"c{n % 50}\n" for n in range(1000))
+    outcome = run(lines)
+    assert "a + b" in outcome.out.splitlines()[4]
+    assert "support 0.001" in outcome.out
+    assert "lowered to 0.001" in outcome.err
+    outcome = run(lines, "--min-support", "1%")
+    assert "a + b" not in outcome.out
+    assert "or `--min-support` to find combinations" in outcome.err
+
+
+def test_a_catalog_gives_names_and_levels(run, tmp_path):
+    catalog = tmp_path / "catalog.csv"
+    catalog.write_text(
+        "sku,ean,name,Gruppe\nJ,4006381333931,Jeans,denim\nK,00000096385074,Skirt,denim\nB,,Belt,\n"
+    )
+    lines = "receipt,item,amount\n1,04006381333931,5\n1,96385074,7\n1,B,1\n2,J,5\n2,B,1\n3,new,2\n"
+    assert "Belt + Jeans " in run(lines, "--catalog", catalog).out
+    options = "--catalog", catalog, "--level", "category"
+    outcome = run(lines, *options, "--column", "category=Gruppe", "--json")
+    assert figures(outcome, "count", "utility") == {"B denim": (2, 1900), "new": (1, 200)}
+    assert "not in the catalog, so as they are: 'new'" in outcome.err
+    assert "the catalog has no category" in run(lines, *options).err
+    assert "none of the items" in run("x y\n", "--catalog", catalog).err
+    assert "needs a `--catalog`" in run(lines, "--level", "style").err
+
+
 def test_two_currencies_are_never_added(run):
     lines = "receipt,item,amount,currency\n1,a,5,EUR\n2,a,500,JPY\n"
     outcome = run(lines, "--json")
@@ -108,7 +135,7 @@ def test_a_basket_a_line_keeps_its_items_unchanged(run, content):
 def test_a_title_above_numbers_neither_counts_nor_sets_the_separator(run):
     outcome = run("Sales, March\n1 2\n1 2\n1\n", "--json")
     assert figures(outcome, "count", "total") == {"1": (3, 3), "1 2": (2, 3)}
-    assert "below the title or header 'Sales, March'" in outcome.err
+    assert "below the title or header 'Sales,', 'March'" in outcome.err
 
 
 def test_a_first_line_that_may_be_a_basket_counts_and_is_pointed_out(run):
@@ -167,7 +194,7 @@ def test_no_patterns_is_no_error(run, tmp_path, content):
         (LINES, ["--encoding", "klingon"], "is not an encoding"),
         (LINES, ["absent.csv"], "absent.csv: no such file"),
         (LINES.replace("2,9.50", "two,9.50"), [], "input.csv:3: qty is 'two'"),
-        ("Bon,Ware\n1,a\n1,b\n2,a\n", [], "looks like a table"),
+        ("Wer,Was\nx,a\ny,b\nz,a\n", [], "looks like a table"),
         (";", ["--class", "last"], "there is no column 'last'"),
         ("a b\n", ["--rank", "utility"], "have no utilities"),
         ("a b\n", ["--class", "last"], "no columns of attributes"),

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from basketwatch.edges.files.exports import Findings
 
 _SHOWN = 20
+_OF_CATALOG = ("sku", "barcode", "style", "category")
 
 
 def mine(
@@ -30,8 +31,13 @@ def mine(
         ),
     ] = None,
     min_support: Annotated[
-        str, typer.Option(metavar="S", help="A share, as in 0.01 or 1%; 0 for none.")
-    ] = "0.01",
+        str | None,
+        typer.Option(
+            metavar="S",
+            help="A share, as in 0.01 or 1%; 0 for none.  [default: 0.01, or less if that hides "
+            "every combination]",
+        ),
+    ] = None,
     min_count: Annotated[int, typer.Option(metavar="N", min=1, help="Baskets.")] = 5,
     min_utility: Annotated[
         int | None, typer.Option(metavar="U", help="Only patterns worth this; money in hundredths.")
@@ -57,6 +63,12 @@ def mine(
     bulk: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Leave out baskets of more items.")
     ] = None,
+    catalog: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Products' names, styles and categories.")
+    ] = None,
+    level: Annotated[
+        Literal["sku", "style", "category"], typer.Option(help="What of the catalog is an item.")
+    ] = "sku",
     format: Annotated[
         Literal["items", "attributes", "baskets", "spmf"] | None,
         typer.Option(help="Line items, a case a row, a basket a line, or SPMF's utilities."),
@@ -70,15 +82,19 @@ def mine(
 ) -> None:
     """Find the characteristic patterns of line items, baskets or an attribute table."""
     from basketwatch.daemon import mine as mining
-    from basketwatch.edges.files import baskets, exports, settings, sources
+    from basketwatch.edges.files import baskets, exports, master, settings, sources
 
-    share = reading.share(min_support)
+    share = None if min_support is None else reading.share(min_support)
+    if level != "sku" and not catalog:
+        raise ValueError(f"`--level {level}` needs a `--catalog`; or give a column as `--item`")
     if out and out.suffix.lower() not in exports.SUFFIXES:
         raise ValueError(f"`--out` must end in one of {', '.join(exports.SUFFIXES)}")
     if out and out.is_dir():
         raise ValueError(f"{out} is a folder, and `--out` names a file")
+    named = reading.named(basket, item, columns)
+    of_catalog = {role: str(named.pop(role)) for role in _OF_CATALOG if catalog and role in named}
     spelling = settings.FileSettings(
-        columns=reading.named(basket, item, columns),
+        columns=named,
         encoding=encoding or "utf-8",
         separator=separator,
         decimal=decimal,
@@ -86,17 +102,33 @@ def mine(
         sheet=sheet,
     )
     with sources.find(files) as found, progress("Mining"):
-        sources.refuse_to_overwrite([out] if out else [], [source.path for source in found])
+        listing = settings.MasterSettings(
+            encoding=spelling.encoding, catalog=catalog, columns=of_catalog
+        )
+        inputs = [source.path for source in found] + listing.paths
+        sources.refuse_to_overwrite([out] if out else [], inputs)
+        known = master.load(listing, reading.note)
         loaded = baskets.load(found, spelling, format, classes or [], reading.note)
         if len(loaded.baskets.items) == len(loaded.baskets) > 1:
             say("Each basket has one item: check `--basket`, `--item` and `--separator`.", "yellow")
-        kept = mining.without(loaded.baskets, set(exclude or ()), bulk, reading.note)
+        if catalog:
+            loaded = mining.at_level(loaded, known, level, reading.note)
+        kept = mining.without(loaded, set(exclude or ()), bulk, reading.note)
         top = top or (None if as_json or out else _SHOWN)
-        findings, count = mining.find(kept, share, min_count, target, rank, min_utility, top)
+        patterns = mining.search(kept, share, min_count, target)
+        findings, count = mining.find(kept, patterns, rank, min_utility, top)
+    if share is None and patterns.min_support != mining.DEFAULT_SUPPORT:
+        say(
+            f"No combination reaches the default `--min-support` of {mining.DEFAULT_SUPPORT}, so "
+            f"it was lowered to {patterns.min_support:f}."
+        )
+    if count and not mining.combines(patterns) and len(kept.items) > len(kept):
+        lower = "`--min-count`" + (" or `--min-support`" if share else "")
+        say(f"These are single items: lower {lower} to find combinations.")
     title = f"{counted(count, 'pattern')} ({target}) in {counted(len(kept), 'basket')}"
     if classes:
         title += f" of {counted(len(set(kept.classes.tolist())), 'class')}"
-    title += f", at count {min_count:,} and support {share:f}"
+    title += f", at count {min_count:,} and support {patterns.min_support:f}"
     if out:
         findings.write(out, loaded.names)
         say(f"{title}. {len(findings.patterns):,} are in {out}.")

@@ -16,8 +16,11 @@ Files = Annotated[
     list[str],
     typer.Argument(metavar="FILE...", help='Files, folders or globs; "-" is standard input.'),
 ]
-Basket = Annotated[str | None, _option("COL", "The column of receipt numbers.")]
-Item = Annotated[str | None, _option("COL", "The column of items.")]
+Basket = Annotated[
+    list[str] | None,
+    _option("COL", "The name or number of the column of receipts. Repeat it to combine."),
+]
+Item = Annotated[str | None, _option("COL", "The name or number of the column of items.")]
 Columns = Annotated[
     list[str] | None,
     _option("ROLE=COL", "Any other column, as in time=SoldAt or amount=Net.", "--column"),
@@ -34,9 +37,12 @@ Dates = Annotated[
 Sheet = Annotated[str | None, _option("NAME", "The sheet of a workbook.")]
 
 
-def named(basket: str | None, item: str | None, columns: list[str] | None) -> dict[str, str]:
+Named = dict[str, str | tuple[str, ...]]
+
+
+def named(basket: list[str] | None, item: str | None, columns: list[str] | None) -> Named:
     """The column that the options give each role."""
-    names = {"basket": basket, "item": item}
+    names = {"basket": tuple(basket) if basket else None, "item": item}
     for pair in columns or ():
         role, equals, name = pair.partition("=")
         if not equals or not role.isalpha():
@@ -45,7 +51,7 @@ def named(basket: str | None, item: str | None, columns: list[str] | None) -> di
     return {role: name for role, name in names.items() if name is not None}
 
 
-def overrides(columns: dict[str, str], **spelling: str | None) -> dict[str, object]:
+def overrides(columns: Named, **spelling: str | None) -> dict[str, object]:
     """The options as keys of the config."""
     keys = {f"columns.{role}": name for role, name in columns.items()} | spelling
     return {f"files.{key}": value for key, value in keys.items()}

@@ -72,6 +72,7 @@ def test_every_spelling_of_a_time_gives_that_time(times):
         "2026-03-14t15:05:00.000000001z",
         "2026-03-14 15:05 UTC",
         "2026/3/14 15:05",
+        "14-Mar-2026 03:05 PM EDT",
         "2026年3月14日 15:05",
         "14.03.2026 15:05:00",
         "14-Mar-26 3:05 pm",
@@ -118,7 +119,7 @@ def test_an_order_that_is_open_or_mixed_is_not_guessed(times, texts):
 
 def test_what_is_no_time_is_refused(times):
     texts = ["2026-02-30", "2026-03-14 25:00", "2026-03-14 13:00 PM", "10:15", "7", "1e400"]
-    texts += ["2026-03-14 10:15 EST", "nan0", "2026-03-14 24:30", "1-1-" + "9" * 30]
+    texts += ["2026-03-14 10:15 later", "nan0", "2026-03-14 24:30", "1-1-" + "9" * 30]
     assert len(reasons := times(*texts)) == len(texts)
     assert all("expected a time" in reason for reason in reasons)
 

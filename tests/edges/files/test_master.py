@@ -30,6 +30,14 @@ def test_a_product_is_known_by_its_sku_and_by_each_barcode(saved, content):
     )
 
 
+@pytest.mark.parametrize(
+    "header", ["id,description,product", "Artikel-Nr.,Bezeichnung,Title", "sku,item_desc,Item"]
+)
+def test_a_products_name_comes_before_its_description(saved, header):
+    catalog = saved(f"{header}\n1,Warm and soft.,Cap\n")
+    assert load(MasterSettings(catalog=catalog)).products == {"1": Product("1", "Cap")}
+
+
 def test_a_barcode_that_a_spreadsheet_has_grouped_is_still_that_barcode(saved):
     products = load(MasterSettings(catalog=saved('sku,upc\n100.200,"614,141,007,349"\n'))).products
     assert list(products) == ["100.200", "00614141007349"]
@@ -76,13 +84,13 @@ def test_a_named_column_is_taken_in_the_files_that_have_it(saved):
         ("catalog", "sku,ean\na,123\nb,123\n", "csv:3: barcode '123' is listed twice"),
         ("catalog", "sku,margin\na,35\n", "csv:2: a margin is a share"),
         ("catalog", "sku,cost\na,cheap\n", "csv:2: cost is 'cheap'"),
-        ("catalog", "sku,name\n,Cap\n", "csv:2: sku is empty"),
+        ("catalog", "sku,name\n,Cap\nb,Belt\n", "csv:2: sku is empty"),
         ("catalog", "Ware,Preis\na,1\n", "`master.columns.sku`"),
         ("catalog", "sku,name\n", "has no rows"),
         ("stores", "store,timezone\nginza,Tokyo\n", "csv:2: 'Tokyo' is not a time zone"),
         ("stores", "store,region\nginza,east\nginza,west\n", "store 'ginza' is listed twice"),
         ("tags", "epc,sku\nAB12,a\nab12,b\n", "tag 'AB12' is listed twice"),
-        ("assortment", "store,sku\nginza,\n", "csv:2: sku is empty"),
+        ("assortment", "store,sku\nginza,\n", "since 'sku' is empty"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(saved, key, content, message):

@@ -7,6 +7,7 @@ import sys
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from types import SimpleNamespace
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import polars as pl
 import pytest
@@ -14,7 +15,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from basketwatch.edges.files import delimited
+from basketwatch.edges.files import delimited, sources
 from basketwatch.retail.events import Line, Sale
 from tests.edges.files.reading import Reading
 
@@ -49,6 +50,12 @@ SAVED = {
     "joined end to end": HEADER + ROWS[0] + ROWS[1] + "\ufeff" + HEADER + ROWS[2],
     "zeros kept for Excel": CLEAN.replace("007", '="007"'),
     "money": CLEAN.replace("1219.25", '"$1,219.25"').replace("59.50", "$59.50"),
+    "unknown names": CLEAN.replace("SKU", "Ware").replace("Date", "Wann"),
+    "a header in quotes": '"'
+    + HEADER.replace("Store", '""Store""').replace("\n", '"\n', 1)
+    + "".join(ROWS),
+    "each row in quotes": "".join(f'"{line}"\n' for line in CLEAN.splitlines()),
+    "a comment for a header": "// March\n// " + HEADER + "".join(ROWS).replace(",", ";"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -151,8 +158,8 @@ def test_another_encoding_must_be_named(saved, encoding):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace("SKU", "Ware"), "usual name for the item; name it with `--column item="),
-        (CLEAN.replace("Date", "Wann"), "usual name for the time"),
+        ("receipt,date,total\n1,2026-03-01,5\n", "name the item with `--column item="),
+        ("receipt,item,From,To\n1,a,2026-03-01,2026-03-02\n", "no column is clearly the time"),
         (CLEAN.replace("007", "4.00638E+12"), r"0.csv:2: SKU is '4.00638E\+12', a code that a"),
         (CLEAN.replace("59.50", "$5").replace("0.10", "€5"), r"in \$ and €, which cannot be"),
         (SAVED["gzip"][:-9], "gzip file is damaged"),
@@ -200,12 +207,36 @@ def test_a_stray_quote_swallows_no_other_row(saved):
 
 @settings(max_examples=60)
 @given(st.lists(st.lists(st.text('a,"\n', max_size=4), min_size=2, max_size=2), max_size=5))
-def test_what_the_csv_module_writes_is_read_back(rows):
-    rows = [[f"x{cell}" for cell in row] for row in rows]
+def test_what_the_csv_module_writes_is_read_back_wherever_a_block_ends(rows):
+    rows = [["1", "2", *(f"x{cell}" for cell in row), "3", "4", "5", "6"] for row in rows]
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
-    cells, _ = delimited.rows(text.getvalue(), 0, ",", 2)
     expected = [tuple(cell.replace("\n", " ") for cell in row) for row in rows]
-    assert cells.select("0", "1").rows() == expected
+    whole = text.getvalue() or "\n"
+    for blocks in [whole], whole.splitlines(keepends=True):
+        assert pl.concat(delimited.rows(blocks, 0, ",", 8)).drop("line", "extra").rows() == expected
+
+
+def test_a_file_of_many_blocks_keeps_its_rows_and_their_lines(saved, monkeypatch):
+    rows = [f'{at // 2},2026-03-01,"item\n{at % 7}"\n' for at in range(600)]
+    path = saved("Sales\nreceipt,date,item\n" + "".join(rows) + "9,never,a\n")
+    whole = Reading(path)
+    monkeypatch.setattr(sources, "_BLOCK", 2000)
+    parted = Reading(path)
+    assert (parted.events, parted.origins) == (whole.events, whole.origins)
+    assert (len(whole.events), whole.origins[0].source[-5:]) == (301, ":1203")
+
+
+def test_a_small_file_that_expands_past_a_limit_is_refused(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_EXPANDED", 1 << 20)
+    with ZipFile(workbook(tmp_path / "long.xlsx", March=CELLS), "a", ZIP_DEFLATED) as book:
+        book.writestr("xl/worksheets/sheet2.xml", " " * (1 << 24))
+    with xlsxwriter.Workbook(tmp_path / "wide.xlsx") as book:
+        book.add_worksheet().write("A1", "a")
+        book.worksheets()[0].write("XFD1048576", "b")
+    lines = gzip.compress((HEADER + ROWS[0] * 100_000).encode())
+    for path in saved(lines), saved(lines, "a.jsonl.gz"), *tmp_path.glob("*.xlsx"):
+        with pytest.raises(ValueError, match="past the limit of"):
+            Reading(path)
 
 
 def test_codes_that_look_alike_are_pointed_out(saved):

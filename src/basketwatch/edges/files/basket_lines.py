@@ -1,24 +1,30 @@
 """A basket a line: names or numbers between separators (as in FIMI), or SPMF's utility format."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, groupby
+from typing import Literal
 
-from basketwatch.edges.files import headers, lookalikes
+import polars as pl
+
+from basketwatch.edges.files import cells, checks, columns, delimited, lookalikes, tables
 from basketwatch.edges.files.columns import listed
-from basketwatch.edges.files.settings import Spelling
+from basketwatch.edges.files.settings import FileSettings, Spelling
 from basketwatch.edges.files.sources import Note, Source
-from basketwatch.mining.baskets import Baskets, encode
-from basketwatch.mining.vocabulary import Vocabulary
+from basketwatch.mining.baskets import Baskets
+from basketwatch.mining.frames import from_frame
 
-_SPMF_LINE = re.compile(r"[\d\s]+:\s*-?\d+\s*:[-\d\s]+")
-_SPMF_REMARKS = ("#", "%", "@")
+_SPMF_LINE = r"[\d\s]+:\s*-?\d+\s*:[-\d\s]+$"
+_SPMF_REMARK = r"^\s*([#%@]|$)"
 _SPMF_NAME = re.compile(r"^@ITEM=(\d+)=(.*\S)", re.MULTILINE)
-_SPMF_ANSWER = re.compile(r"\d\s+#(?:SUP|UTIL):")
-_FIMI = re.compile(r"[\d\s]*")
-_NUMBERED = re.compile(r"(?:item|product)[ _]?\d+", re.IGNORECASE)
-_TOP = headers.MAX_TITLE_ROWS
+_REMARK = r'^\s*"?(# |sep=)'
+_NUMBERS = r"^[\d\s]+$"
+_TEXT, _ITEM = pl.col("text"), pl.col("item")
+_ADVICE = (
+    "If these are line items, give their columns' names or numbers as `--basket` and `--item`; if "
+    "each line is a basket all the same, give `--format baskets`"
+)
 
 
 @dataclass(frozen=True)
@@ -30,134 +36,131 @@ class Loaded:
     """Those of the unit in which utilities are counted."""
 
 
-def is_spmf(start: str) -> bool:
-    first = next(_content(start, _SPMF_REMARKS), (0, ""))[1]
-    return bool(_SPMF_LINE.fullmatch(first) or (not first and _SPMF_NAME.search(start)))
+def format_of(
+    source: Source, settings: FileSettings, given: str | None
+) -> Literal["spmf", "baskets"] | None:
+    """SPMF's format or FIMI's, if the text is in one. Any other may be a table."""
+    top = _top(source, settings, _SPMF_REMARK)
+    if cells.share(top, r"\d\s+#(SUP|UTIL):"):
+        raise ValueError(f"{source.name} holds patterns that SPMF has found, not baskets")
+    if given == "spmf" or (not given and len(top) and re.match(_SPMF_LINE, top[0])):
+        return "spmf"
+    numbers = cells.share(top, r"^[\d ]+$") > 0.5 or not len(top)
+    return "baskets" if numbers and given in (None, "baskets") and not settings.columns else None
 
 
-def is_header(cells: Sequence[str]) -> bool:
-    """Whether a row only numbers the places in a basket, as "Item 1, Item 2" does."""
-    return bool(cells) and all(map(_NUMBERED.fullmatch, cells))
+def _top(source: Source, spelling: Spelling, remark: str) -> pl.Series:
+    lines = pl.Series("text", [next(source.blocks(spelling.encoding))]).str.split("\n").explode()
+    return lines.filter(~lines.str.contains(rf"{remark}|^\s*$")).head(1000)
 
 
-def of_lines(sources: Sequence[Source], spelling: Spelling, note: Note) -> Loaded:
-    baskets: list[list[str]] = []
-    names: dict[str, str] = {}
+def of_lines(sources: Sequence[Source], spelling: Spelling, note: Note, *, trusted: bool) -> Loaded:
+    """If the format is `trusted`, dates may be items."""
+    parts, names = [], dict[str, str]()
     for source in sources:
-        text = source.text(spelling.encoding)
-        if _SPMF_ANSWER.search(text, 0, 1000):
-            raise ValueError(f"{source.name} holds patterns that SPMF has found, not baskets")
-        lines = [line for _, line in _content(text, _SPMF_REMARKS)]
-        top = _above_numbers(lines)
-        if _FIMI.fullmatch(" ".join(lines[top : top + 1000])) and (lines or "@ITEM=" in text):
-            names |= _SPMF_NAME.findall(text)
-            separator = spelling.delimiter or _separator(lines[top : top + 1000])
-            rows = [*([line] for line in lines[:top]), *_rows(lines[top:], separator)]
-        else:
-            lines = text.removeprefix("sep=").split("\n")
-            lines = [line for line in lines if not line.lstrip().startswith(("# ", '"# '))]
-            separator = spelling.delimiter or _separator(lines[:1000])
-            rows = list(_rows(lines, separator))
-            if separator != " " and all(len(row) < 2 for row in rows):
-                # A spreadsheet with a basket in each cell saves each in quotes.
-                rows = list(_rows(["".join(row) for row in rows], separator))
-            top = _above_names(rows)
-        own = list(filter(None, rows[top:]))
-        between = f"with {separator!r} between items"
-        note(f"{source.name}: a basket a line, {between}. {_beginning(rows[:top], own)}")
-        baskets += own
-    encoded = _encoded(baskets, None)
-    if gaps := set(headers.NO_VALUE).intersection(encoded.item_names):
-        note(f"left out {listed(sorted(gaps))}: no value, so no item")
-        encoded = _encoded([[item for item in own if item not in gaps] for own in baskets], None)
-    lookalikes.report("items", encoded.item_names, note)
-    return Loaded(encoded, names)
+        names |= _SPMF_NAME.findall(next(source.blocks(spelling.encoding)))
+        lines, mark, numbers = _entries(source, spelling)
+        lines, above = _below_title(lines, numbers)
+        first = lines.filter(pl.col("line") == pl.col("line").first())["item"].cast(pl.String)
+        between = f"with {mark!r} between items. The first is {listed([*first.drop_nulls()], 5)}"
+        note(f"{source.name}: a basket a line, {between}{above}")
+        parts.append(_without_ids(lines, note))
+        if not trusted or cells.share(first, cells.FLAG) == 1:
+            checks.items(source.name, parts[-1]["item"], _ADVICE)
+    baskets = _encoded(parts, None)
+    lookalikes.report("items", baskets.item_names, note)
+    return Loaded(baskets, names)
+
+
+def _entries(source: Source, spelling: Spelling) -> tuple[pl.DataFrame, str, bool]:
+    """Each `item` of each `line`; what is between them; and whether they are numbers."""
+    numbers = cells.share(_top(source, spelling, _SPMF_REMARK), _NUMBERS) > 0.5
+    remark = _SPMF_REMARK if numbers else rf"{_REMARK}|^@(ITEM|CONVERTED)"
+    top = _top(source, spelling, r"[^\d\s]" if numbers else remark)
+    # Names may hold commas, so a comma comes last of equals.
+    uses = {mark: top.str.contains(mark, literal=True).sum() for mark in delimited.SEPARATORS[::-1]}
+    mark = spelling.delimiter or (max(uses, key=uses.__getitem__) if any(uses.values()) else " ")
+    text = _TEXT.str.strip_chars()
+    if mark != " " and top.to_frame().select(cells.split(text, mark).list.len().max()).item() == 1:
+        # A spreadsheet with a basket in each cell saves each in quotes.
+        text = text.str.replace('^"(.*)"$', "$1").str.replace_all('""', '"')
+    bracketed = cells.share(top.to_frame().select(text).to_series(), cells.LIST) > 0.7
+    parts, between = [], "" if bracketed else mark
+    for block in delimited.lines(source.blocks(spelling.encoding), 0, between, 0):
+        block = block.filter(~_TEXT.str.contains(remark))
+        lists = block.select("line", item=cells.split(text, mark, bracketed=bracketed))
+        lines = lists.explode("item", empty_as_null=True)
+        parts.append(lines.with_columns(cells.unquoted(lines["item"]).cast(pl.Categorical)))
+    return pl.concat(parts), mark, numbers
+
+
+def _below_title(lines: pl.DataFrame, numbers: bool) -> tuple[pl.DataFrame, str]:
+    """Without a title or a header: first rows whose words no basket has, and that stand out.
+
+    They name or number the columns, end in the only gap, or are the only rows that share no item.
+    """
+    grouped = lines.head(20_000).drop_nulls().group_by("line", maintain_order=True).agg("item")
+    at, rows, top = grouped["line"].to_list(), grouped["item"].to_list(), 0
+    uses = Counter(item for row in rows for item in set(row))
+    words = [not all(map(str.isdecimal, row)) for row in rows]
+    apart = words if numbers else [all(uses[item] == 1 for item in row) for row in rows]
+    for end, row in enumerate(rows[: min(tables.MAX_TITLE_ROWS, len(rows) // 2)], 1):
+        if not apart[end - 1]:
+            break
+        counted = [re.sub(r"^\D*", "", cell) for cell in row]
+        header = any(counted == [str(n + first) for n in range(len(row))] for first in (0, 1))
+        header = header and len(row) > 1 and (words[end - 1] or words[end] or row[0] == "0")
+        header |= all(
+            columns.place(cell, f"{columns.GOODS} baskets? (transactions?|t)(id)?") for cell in row
+        )
+        gap = at[end] > at[end - 1] + 1 and at[-1] - at[end] < len(at) - end
+        alone = len(rows) > 8 and not any(apart[end:])
+        top = end if header or (words[end - 1] and (numbers or gap or alone)) else top
+    if top:
+        title = listed([item for row in rows[:top] for item in row])
+        return lines.filter(pl.col("line") >= at[top]), f", below the title or header {title}"
+    doubt = ', which shares no item with another: if it is a title, begin it with "# "'
+    return lines, doubt * (len(rows) > 1 and apart[0])
+
+
+def _without_ids(lines: pl.DataFrame, note: Note) -> pl.DataFrame:
+    """Without each line's first cell, if that is a number that no other line begins with."""
+    is_first = pl.col("line") != pl.col("line").shift(fill_value=0)
+    top = lines.head(20_000).with_columns(pl.col("item").cast(pl.String), is_first=is_first)
+    ids, rest = top.filter("is_first")["item"], top.filter(~pl.col("is_first"))["item"]
+    numbered = ids.n_unique() == len(ids) > 4 and ids.str.replace(r"\d+$", "#").n_unique() == 1
+    if not numbered or not len(rest) or cells.share(rest, r"\d$") > 0.5:
+        return lines
+    note(f"each line begins with its number, such as {ids[0]!r}, which is no item")
+    return lines.with_columns(pl.when(~is_first).then("item"))
 
 
 def of_spmf(sources: Sequence[Source], spelling: Spelling, note: Note) -> Loaded:
     """Each line is `items:total:utilities`. The total is implied, so it is not read."""
-    baskets, utilities = [], []
-    names: dict[str, str] = {}
+    parts, names = [], dict[str, str]()
+    fields = _TEXT.str.extract_groups(r"^([^:]*):[^:]*:([^:]*)$").struct
+    item = fields[0].str.extract_all(r"\S+")
+    utility = fields[1].str.extract_all(r"\S+").cast(pl.List(pl.Int64), strict=False)
+    sound = _ITEM.list.len() == pl.col("utility").list.drop_nulls().list.len()
     for source in sources:
-        text = source.text(spelling.encoding)
-        names |= _SPMF_NAME.findall(text)
+        names |= _SPMF_NAME.findall(next(source.blocks(spelling.encoding)))
         note(f"{source.name}: SPMF's utility format")
-        for number, line in _content(text, _SPMF_REMARKS):
-            try:
-                items, _, amounts = map(str.split, line.split(":"))
-                utilities.append([int(amount) for amount, _ in zip(amounts, items, strict=True)])
-            except ValueError:
+        for block in delimited.lines(source.blocks(spelling.encoding), 0, "", 0):
+            block = block.filter(~_TEXT.str.contains(_SPMF_REMARK))
+            block = block.with_columns(item=item, utility=utility)
+            for number, line, *_ in block.remove(sound).head(1).rows():
                 raise ValueError(
                     f"{source.name}:{number}: expected items, their total and a whole utility for "
                     f'each, as in "3 5:9:4 5", not {line[:60]!r}'
-                ) from None
-            baskets.append(items)
-    return Loaded(_encoded(baskets, utilities), names)
+                )
+            entries = block.drop("text").explode("item", "utility")
+            parts.append(entries.cast({"item": pl.Categorical}))
+    return Loaded(_encoded(parts, "utility"), names)
 
 
-def _content(text: str, remarks: tuple[str, ...]) -> Iterator[tuple[int, str]]:
-    """The lines that are neither blank nor remarks, with their numbers."""
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if line and not line.startswith(remarks):
-            yield number, line
-
-
-def _separator(lines: list[str]) -> str:
-    """The one that most lines have. Names may hold commas, so a comma comes last of equals."""
-    uses = {mark: sum(mark in line for line in lines) for mark in reversed(headers.SEPARATORS)}
-    return max(uses, key=uses.__getitem__) if any(uses.values()) else " "
-
-
-def _rows(lines: list[str], separator: str) -> Iterator[list[str]]:
-    """The items of each row. A line break in quotes becomes a space."""
-    done = 0
-    for at, line in enumerate(lines):
-        if at < done:
-            continue
-        if '"' in line:
-            cells, count = headers.row_at(lines, at, separator)
-            done = at + count
-        else:
-            cells = line.split(None if separator == " " else separator)
-        yield list(filter(None, map(str.strip, cells)))
-
-
-def _above_numbers(lines: list[str]) -> int:
-    """How many lines of words come before baskets of numbers between spaces."""
-    top = next((at for at, line in enumerate(lines[:_TOP]) if _FIMI.fullmatch(line)), 0)
-    below = lines[top : top + 1000]
-    return top if len(below) > top and any(" " in line for line in below) else 0
-
-
-def _above_names(rows: list[list[str]]) -> int:
-    """How many rows are a title or a header, whose words no basket has.
-
-    They end in a row such as "Item 1, Item 2", or in the only gap among the first rows.
-    """
-    for at, row in enumerate(rows[:_TOP]):
-        if is_header(row):
-            below = rows[at + 1 :]
-            return at + 1 if len(below) > at and _is_apart(rows[: at + 1], below) else 0
-    runs = [list(run) for _, run in groupby(rows[:1000], bool)]
-    filled = [run for run in runs if run[0]]
-    if len(filled) != 2 or len(filled[0]) >= min(len(filled[1]), _TOP):
-        return 0
-    top = rows.index(filled[0][0]) + len(filled[0])
-    return top if _is_apart(rows[:top], rows[top:]) else 0
-
-
-def _is_apart(rows: list[list[str]], others: list[list[str]]) -> bool:
-    return set(chain.from_iterable(rows)).isdisjoint(chain.from_iterable(others))
-
-
-def _beginning(above: list[list[str]], baskets: list[list[str]]) -> str:
-    first = f"The first is {listed(baskets[0] if baskets else [], 5)}"
-    if above:
-        return f"{first}, below the title or header {listed(list(chain.from_iterable(above)))}"
-    if len(baskets) > 1 and _is_apart(baskets[:1], baskets[1:]):
-        return f'{first}, which shares no item with another: if it is a title, begin it with "# "'
-    return first
-
-
-def _encoded(baskets: list[list[str]], utilities: list[list[int]] | None) -> Baskets:
-    return encode(baskets, None, utilities, Vocabulary("items"), Vocabulary("classes"))
+def _encoded(parts: list[pl.DataFrame], utility: str | None) -> Baskets:
+    """Each part has a row for each `item` of each `line`."""
+    key = pl.col("line").cast(pl.UInt64)
+    lines = [part.with_columns(key + (at << 32)) for at, part in enumerate(parts)]
+    frame = pl.concat(lines) if lines else pl.DataFrame({"line": [], "item": []})
+    return from_frame(frame, "line", "item", None, utility)

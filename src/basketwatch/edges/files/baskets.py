@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
-from basketwatch.edges.files import basket_lines, columns, headers
+import polars as pl
+
+from basketwatch.edges.files import basket_lines, basket_tables, choice, columns, tables
 from basketwatch.edges.files.basket_lines import Loaded
+from basketwatch.edges.files.choice import Choice
 from basketwatch.edges.files.settings import FileSettings
 from basketwatch.edges.files.sources import Note, Source
 
 Format = Literal["items", "attributes", "baskets", "spmf"]
 
-_MANY_ROWS = 30
 _PROSE = re.compile(r"(?:readme|licen[cs]e)(?:\.txt)?|.*\.(?:md|names|html?|pdf)", re.IGNORECASE)
 
 
@@ -24,7 +27,14 @@ def load(
 ) -> Loaded:
     """`classes` are the columns that together give a basket's class."""
     columns.check_roles(settings.columns, columns.LINE_ITEMS)
-    formats: dict[Format, list[Source]] = {}
+    layout = replace(columns.LINE_ITEMS, required=("basket", "item")).naming(settings.columns)
+    named = [name for name in classes if not name.isdigit() and name != "last"]
+
+    def fit(row: Sequence[str]) -> int:
+        return layout.fit(row) + 2 * any(columns.column(row, name) for name in named)
+
+    files: dict[Format, list[Source]] = {}
+    read: dict[str, tuple[tables.Table, Source]] = {}
     for source in sources:
         if problem := not format and _not_baskets(source):
             if not source.in_folder:
@@ -32,24 +42,29 @@ def load(
             note(f"passed over: {problem}")
         elif not source.content(1 << 16).strip():
             note(f"{source.name} is empty")
+        elif source.kind == "text" and (kind := basket_lines.format_of(source, settings, format)):
+            files.setdefault(kind, []).append(source)
         else:
-            formats.setdefault(format or _format(source, settings, classes), []).append(source)
-    if len(formats) > 1:
-        found = " and ".join(f"{own[0].name} ({format})" for format, own in formats.items())
-        raise ValueError(f"{found} are in different formats: mine them apart, or give `--format`")
-    format, own = next(iter(formats.items()), ("baskets", []))
-    if format in ("items", "attributes"):
-        from basketwatch.edges.files import basket_tables  # polars is slow to import
-
-        read = basket_tables.of_line_items if format == "items" else basket_tables.of_attributes
-        return read(own, settings, classes, note)
-    if classes and own:
-        raise ValueError(f"{own[0].name} has no columns, so `--class` cannot name one")
-    if binary := [source.name for source in own if source.kind != "text"]:
-        raise ValueError(f"{binary[0]} is not text, so it cannot be in the format {format!r}")
-    return (basket_lines.of_spmf if format == "spmf" else basket_lines.of_lines)(
-        own, settings, note
-    )
+            table = tables.read(source, settings, fit, settings.sheet)
+            read[table.name] = table, source
+    found: dict[Format, list[Choice]] = {}
+    for group in choice.grouped([table for table, _ in read.values()]):
+        chosen = choice.of_line_items(group, layout, classes)
+        own = _format(chosen, layout, format, classes)
+        found.setdefault(own, []).append(chosen if own == "items" else group)
+        files.setdefault(own, []).extend(read[table.name][1] for table in group.tables)
+    if len(files) > 1:
+        both = " and ".join(f"{own[0].name} ({format})" for format, own in files.items())
+        raise ValueError(f"{both} are in different formats: mine them apart, or give `--format`")
+    if "items" in files:
+        return basket_tables.of_line_items(found["items"], layout, settings, classes, note)
+    if "attributes" in files:
+        return basket_tables.of_attributes(found["attributes"], classes, note)
+    if classes and files:
+        raise ValueError(f"{sources[0].name} has no columns, so `--class` cannot name one")
+    if "spmf" in files:
+        return basket_lines.of_spmf(files["spmf"], settings, note)
+    return basket_lines.of_lines(files.get("baskets", []), settings, note, trusted=bool(format))
 
 
 def _not_baskets(source: Source) -> str | None:
@@ -60,47 +75,43 @@ def _not_baskets(source: Source) -> str | None:
     return None
 
 
-def _format(source: Source, settings: FileSettings, classes: Sequence[str]) -> Format:
+def _format(
+    chosen: Choice, layout: columns.Layout, given: Format | None, classes: Sequence[str]
+) -> Format:
     """A table that is not understood is an error: read as baskets, it would give nonsense."""
-    if settings.columns:
+    table, roles, sample = chosen.tables[0], chosen.roles, chosen.sample
+    text = bool(table.blocks)
+    if table.origin and not layout.lacks(roles) and not (given == "attributes" and classes):
+        # One column of text may be a basket a line, in which items need no quotes.
+        lone = text and table.origin.header == [roles["item"]]
+        return "baskets" if lone and not layout.named else "items"
+    if text and sample.width == 2 and not layout.named and sample[:, 0].is_unique().all():
+        # A list that is not in quotes runs past the header "Transaction,Items".
+        given = given or ("baskets" if next(iter(table.parts()))["extra"].any() else None)
+    if given == "attributes" or (given == "baskets" and text):
+        return given
+    by_number = any(name.isdigit() or name == "last" for name in classes)
+    usual = layout.fit(table.header) > 1 and bool({"basket", "item", "epc"} & roles.keys())
+    if not layout.lacks(roles) and (usual or layout.named or not by_number):
         return "items"
-    layout = columns.LINE_ITEMS
-    if source.kind != "text":
-        if not classes:
-            return "items"
-        from basketwatch.edges.files import tables
-
-        header = tables.read(source, settings, layout.fit, settings.sheet).header
-        return "items" if _near(header) else "attributes"
-    text = source.text(settings.encoding)[: 1 << 18]
-    if basket_lines.is_spmf(text):
-        return "spmf"
-    found = headers.in_text(text, settings.delimiter, layout.fit)
-    if _near(found.cells):
-        return "items"
+    if given or usual or layout.named or not (text or classes):
+        raise ValueError(f"{table.name}: {layout.complaint(table.header, roles, '`--{role} COL`')}")
     if classes:
         return "attributes"
-    lines = text.split("\n")[found.row :][:1000]
-    rows = [cells for line in lines[:-1] if any(cells := headers.cells_of(line, found.separator))]
-    if _is_table(rows) and not basket_lines.is_header(rows[0]):
+    if _is_table(table, sample):
         raise ValueError(
-            f"{source.name} looks like a table, whose first row is {columns.listed(rows[0])}. "
-            "If it holds line items, name their columns with `--basket` and `--item`; if each row "
-            "is a case, give `--class`; if each row is a basket, give `--format baskets`"
+            f"{table.name} looks like a table, with the columns {columns.listed(table.header)}. "
+            "If it holds line items, give their names or numbers as `--basket` and `--item`; if "
+            "each row is a case, give `--class`; if each row is a basket, give `--format baskets`"
         )
     return "baskets"
 
 
-def _near(header: Sequence[str]) -> bool:
-    """Whether these are the columns of line items, even if one has an unusual name."""
-    roles = columns.LINE_ITEMS.roles(header)
-    return len(roles) >= 2 and not roles.keys().isdisjoint(("basket", "item"))
-
-
-def _is_table(rows: list[list[str]]) -> bool:
+def _is_table(table: tables.Table, sample: pl.DataFrame) -> bool:
     """Rows of one width that are too many for chance, repeat their values, or have a header."""
-    widths = [max(at for at, cell in enumerate(row, 1) if cell) for row in rows]
-    if len(rows) < 4 or widths[0] < 2 or widths.count(widths[0]) < 0.9 * len(rows):
+    numbered = table.headed and all(map(tables.NUMBERED.fullmatch, table.header))
+    if min(sample.width, len(sample) - 1) < 2 or numbered or table.separator == " ":
         return False
-    repeating = sum(len(set(row[:width])) < width for row, width in zip(rows, widths, strict=True))
-    return len(rows) >= _MANY_ROWS or repeating > len(rows) / 2 or headers.heads(rows[0], rows[1:])
+    ragged = sample[:, -1].count() < 0.9 * len(sample) or next(iter(table.parts()))["extra"].any()
+    distinct = sample.select(pl.concat_list(pl.all()).list.n_unique().mean()).item()
+    return not ragged and (table.headed or len(sample) >= 30 or distinct < sample.width - 0.5)

@@ -8,10 +8,10 @@ from basketwatch.edges.files import columns, messages
 from basketwatch.edges.files.batches import Batch, Origin, Stream, merged
 from basketwatch.edges.files.settings import FileSettings
 from basketwatch.edges.files.sources import Note, Source, find
+from basketwatch.retail.barcodes import unlisted_code
 from basketwatch.retail.classes import Classifier
 from basketwatch.retail.formats.decoding import Decoder, decoder
 from basketwatch.retail.formats.settings import InputSettings
-from basketwatch.retail.tags import product_code
 
 __all__ = ["Batch", "EventFiles", "Origin", "find"]
 
@@ -63,7 +63,7 @@ class EventFiles:
     def _add_tables(
         self, sources: list[Source], settings: FileSettings, classifier: Classifier, note: Note
     ) -> None:
-        from basketwatch.edges.files import line_items, tables, tabular_events  # polars is slow
+        from basketwatch.edges.files import choice, tables, tabular_events  # polars is slow
 
         of_sales = columns.RECEIPTS.naming(settings.columns)
         of_reads = columns.READS.naming(settings.columns)
@@ -71,41 +71,37 @@ class EventFiles:
         def fit(header: Sequence[str]) -> int:
             return max(of_sales.fit(header), of_reads.fit(header))
 
-        sales, reads, sales_size, reads_size = [], [], 0, 0
-        for source in sources:
-            table, size = (
-                tables.read(source, settings, fit, settings.sheet),
-                source.path.stat().st_size,
-            )
-            if not of_sales.lacks(table.header):
-                sales.append((table, line_items.roles_of(table, of_sales, classifier.attributes)))
-                sales_size += size
-            elif not of_reads.lacks(table.header) and "basket" not in of_sales.roles(table.header):
-                reads.append((table, of_reads.roles(table.header)))
-                reads_size += size
+        read = [tables.read(source, settings, fit, settings.sheet) for source in sources]
+        source_of = {table.name: source for table, source in zip(read, sources, strict=True)}
+        sales: list[tuple[tables.Table, columns.Roles]] = []
+        reads = sales.copy()
+        for group in choice.grouped(read):
+            table, log = group.tables[0], choice.by_name(group, of_reads)
+            layout, chosen, found = of_reads, log, reads
+            if not choice.is_log(log, of_sales):
+                layout, found = of_sales, sales
+                chosen = choice.of_line_items(group, of_sales, classifier.attributes)
+            if not layout.lacks(chosen.roles):
+                found.extend(chosen.found)
             elif not any(table.header):
                 note(f"{table.name} is empty")
-            else:
-                nearest = max(
-                    of_sales, of_reads, key=lambda layout: layout.fit(table.header) % columns.WHOLE
-                )
-                nearest = nearest if nearest.lacks(table.header) else of_sales
-                if not source.in_folder or fit(table.header) > 2:
-                    complaint = nearest.complaint(table.header, _NAMING)
-                    raise ValueError(f"{table.name}: {complaint}")
+            elif source_of[table.name].in_folder and fit(table.header) <= 2:
                 note(f"{table.name} is passed over: it has no columns of line items or of reads")
+            else:
+                complaint = layout.complaint(table.header, chosen.roles, _NAMING)
+                raise ValueError(f"{table.name}: {complaint}")
+
+        zone_of = classifier.timezone
+        of_sold, of_read = (
+            sum(source_of[table.name].path.stat().st_size for table, _ in found)
+            for found in (sales, reads)
+        )
         if sales:
-            line_items.report("line items", sales, note)
-            stream, names = tabular_events.sales(
-                sales, sales_size, settings, classifier.timezone, note
-            )
+            stream, names = tabular_events.sales(sales, of_sold, settings, zone_of, note)
             self._streams.append(stream)
-            self.names = {product_code(code): name for code, name in names.items()}
+            self.names = {unlisted_code(code): name for code, name in names.items()}
         if reads:
-            line_items.report("reads", reads, note)
-            self._streams.append(
-                tabular_events.reads(reads, reads_size, settings, classifier.timezone, note)
-            )
+            self._streams.append(tabular_events.reads(reads, of_read, settings, zone_of, note))
 
 
 def _matches(source: Source, pattern: str | None) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from basketwatch.edges.files import columns, numbers, tables
+from basketwatch.edges.files.cells import TOTAL
 from basketwatch.edges.files.rows import Rows
 from basketwatch.edges.files.settings import FileSettings
 from basketwatch.edges.files.sources import Note, Source
@@ -23,7 +24,6 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
 
 _NUMBER = r"^[-+(−$€£¥ ]*[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\D{0,8}$"  # noqa: RUF001
 """With any unit: such a cell is then refused, where its column would be left out."""
-_TOTAL = r"(?i)^\s*(grand )?(totals?|sum):?\s*$"
 _DATE = r"^\d{1,4}[-./]\d{1,2}[-./](\d{1,2}|\d{4})$"
 _RANGES = (
     r"^[\[(](.+);(.+)[\])]$",
@@ -47,7 +47,7 @@ def load(
 ) -> Measurements:
     """The attributes that are `named`, as "COL" or "NAME=LOW:HIGH", or else all that there are."""
     read = [tables.read(source, settings, _fit, settings.sheet) for source in sources]
-    read = [_without_total(_in_seconds(table), note) for table in read]
+    read = [_tidied(table, note) for table in read]
     attributes = [_named(text, read[0]) for text in named] or _found(read[0], note)
     if len(attributes) > MAX_ATTRIBUTES:
         raise ValueError(
@@ -77,18 +77,15 @@ def _fit(row: Sequence[str]) -> int:
     return min(sum(cell[:1].isalpha() for cell in row), columns.WHOLE - 1)
 
 
-def _in_seconds(table: Table) -> Table:
+def _tidied(table: Table, note: Note) -> Table:
+    """With durations in seconds, and without a row of totals."""
     seconds = pl.selectors.duration().dt.total_microseconds() / 10**6
-    return replace(table, cells=table.cells.with_columns(seconds))
-
-
-def _without_total(table: Table, note: Note) -> Table:
-    labelled = pl.any_horizontal(pl.lit(False), pl.col(pl.String).str.contains(_TOTAL))
-    lines = table.cells.filter(labelled)["line"]
-    if len(lines) != 1:
-        return table
-    note(f"Left out {table.name}:{lines[0]}, a row of totals.")
-    return replace(table, cells=table.cells.filter(pl.col("line") != lines[0]))
+    frame = pl.concat(table.parts()).with_columns(seconds)
+    labelled = pl.any_horizontal(pl.lit(False), pl.col(pl.String).str.contains(TOTAL))
+    if len(lines := frame.filter(labelled)["line"]) == 1:
+        note(f"Left out {table.name}:{lines[0]}, a row of totals.")
+        frame = frame.filter(pl.col("line") != lines[0])
+    return replace(table, parts=[frame].copy)
 
 
 def _columns(table: Table, names: Sequence[str]) -> list[str]:
@@ -134,9 +131,7 @@ def _is_measured(table: Table, name: str) -> bool:
     """Whether most cells are numbers. The others are then errors, and not a reason to skip it."""
     if not _LABELS.isdisjoint(word.lower() for word in _WORD.findall(name)[-1:]):
         return False
-    if table.cells.dtypes[table.header.index(name)].is_nested():
-        return False
-    cells = table.select({"cell": name})["cell"]
+    cells = next(table.select({"cell": name}))["cell"]
     cells = cells.filter(cells.str.contains(r"\d|\w{5}")).head(_SAMPLE)
     numeric = _bound(cells, 2).str.contains(_NUMBER) & _bound(cells, 1).str.contains(_NUMBER)
     return 2 * (numeric & ~cells.str.contains(_DATE)).sum() > len(cells)
@@ -171,7 +166,7 @@ def _bound(cells: pl.Series, side: int) -> pl.Series:
 def _convert(rows: Rows, roles: list[str], decimal: str | None) -> None:
     """Plain floats keep all their digits. Any other spelling is read as amounts are."""
     floats = rows.frame.select(roles).cast(pl.Float64, strict=False)
-    point = decimal == "." or (decimal is None and all(table.point for table in rows.tables))
+    point = decimal == "." or (not decimal and all(one.separator == "," for one in rows.tables))
     if point and all(floats[role].is_finite().sum() == rows.frame[role].count() for role in roles):
         rows.put(**floats.to_dict())
     else:

@@ -1,134 +1,156 @@
 """Line items: which rows make one receipt, and what each is worth."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection
 
 import polars as pl
 
-from basketwatch.edges.files import columns, lookalikes, numbers
-from basketwatch.edges.files.rows import Rows
+from basketwatch.edges.files import cells, checks, columns, lookalikes, numbers, times
+from basketwatch.edges.files.choice import ATTRIBUTE
+from basketwatch.edges.files.rows import Rows, Tables
 from basketwatch.edges.files.settings import FileSettings
 from basketwatch.edges.files.sources import Note
-from basketwatch.edges.files.tables import Table
-from basketwatch.edges.files.times import HOUR
 
-ATTRIBUTE = "class "
-"""Before the name of an attribute, it makes the role of that attribute's column."""
-
-_APART = 6 * HOUR
-_OF_RECEIPT = ("store", "till", "date", "time", "cancelled")
+_APART = 6 * times.HOUR
+_NOT_SO = rf"{cells.NO}|(?i)^(not? |partial|0000-)"
+_SOUND = pl.col("problem").is_null()
+_OF_RECEIPT = ("store", "till", "date", "time", "class")
 
 
-def roles_of(table: Table, layout: columns.Layout, attributes: Sequence[str]) -> dict[str, str]:
-    """An attribute is the column of its name, or else the column that has it as its role."""
-    roles = layout.roles(table.header)
-    for name in attributes:
-        if not (found := columns.column(table.header, name) or roles.get(name)):
-            raise ValueError(
-                f"{table.name}: there is no column {name!r} to take classes from; "
-                f"the columns are {columns.listed(table.header)}"
-            )
-        roles[ATTRIBUTE + name] = found
-    return roles
-
-
-def report(what: str, tables: Sequence[tuple[Table, Mapping[str, str]]], note: Note) -> None:
+def report(what: str, tables: Tables, note: Note) -> None:
     """Say which columns were taken, once for all the files that agree."""
     files: dict[str, list[str]] = {}
     for table, roles in tables:
-        taken = (f"{'class' if ' ' in role else role} = {name}" for role, name in roles.items())
+        taken = (f"{role.split()[0]} = {name}" for role, name in roles.items())
         files.setdefault(", ".join(taken), []).append(table.name)
     for text, (first, *others) in files.items():
         note(f"{first}{f' and {len(others):,} more' if others else ''}: {what}, with {text}")
 
 
-def read(
-    tables: Sequence[tuple[Table, Mapping[str, str]]], settings: FileSettings, note: Note
-) -> Rows:
-    """Rows that all have `basket`, `store`, `item`, `epc`, `quantity` and `amount`."""
-    rows = Rows(tables)
-    rows.check_codes("basket", "item", "epc", "store", "till", "customer", "currency")
-    numbers.convert(rows, ["quantity", "amount", "price"], settings.decimal)
-    # Some shops' exports give what belongs to the whole receipt on its first line only.
-    for role in sorted(rows.columns, key=lambda role: role != "store"):
-        if (role in _OF_RECEIPT or role.startswith(ATTRIBUTE)) and rows.frame[role].has_nulls():
-            receipt = ["basket", *["store"] * (role != "store" and "store" in rows)]
-            first = pl.col(role).drop_nulls().first().over(receipt)
-            rows.put(**{role: pl.col(role).fill_null(first)})
-        if role in ("item", "store") or role.startswith(ATTRIBUTE):
-            lookalikes.report(rows.columns[role], rows.frame[role].drop_nulls().unique(), note)
-    absent = dict.fromkeys(("store", "item", "epc"), pl.lit(None, pl.String))
-    absent |= dict.fromkeys(("quantity", "amount", "price"), pl.lit(None, numbers.NUMBER))
+def read(tables: Tables, settings: FileSettings, note: Note) -> Rows:
+    """Rows that all have `basket`, `store`, `item`, `quantity` and `amount`."""
+    for table, roles in tables:
+        for role in (role.removeprefix(ATTRIBUTE) for role, name in roles.items() if not name):
+            raise ValueError(
+                f"{table.name}: there is no column {role!r} to take classes from; "
+                f"the columns are {columns.listed((table.origin or table).header)}"
+            )
+    report("line items", tables, note)
+    rows = Rows(tables, _compact)
+    absent = dict.fromkeys(("store", "item"), pl.lit(None, pl.Categorical))
     rows.put(**{role: empty for role, empty in absent.items() if role not in rows})
-    rows.put(
-        store=pl.col("store").fill_null(settings.store),
-        amount=pl.coalesce("amount", pl.col("price") * pl.col("quantity").fill_null(1)),
-    )
-    if "cancelled" in rows:  # Nothing was bought, as on a refund line.
-        rows.put(quantity=pl.when(pl.col("cancelled").is_null()).then("quantity").otherwise(0))
-    unpriced = pl.col("amount").is_null() & pl.all_horizontal(
-        pl.col("problem").is_null(), pl.col("item").is_not_null()
-    )
-    if is_priced(rows) and (count := rows.frame.select(unpriced.sum()).item()):
-        note(f"{rows.first(unpriced)}: no amount, so no revenue (rows in all: {count:,})")
+    rows.check_codes("basket", "item", "epc", "store", "till", "customer", "currency")
+    _complete(rows)
+    if "name" in rows and rows.frame["item"].has_nulls():
+        _name_items(rows)
+    for role in rows.columns:
+        if role in ("item", "store") or role.startswith(ATTRIBUTE):
+            lookalikes.report(rows.columns[role], rows.distinct(role), note)
+    figures = ("quantity", "amount", "price")
+    numbers.convert(rows, figures, settings.decimal)
+    rows.put(**{role: pl.lit(None, pl.Float64) for role in figures if role not in rows})
+    rows.put(store=pl.col("store").fill_null(settings.store))
+    for role in [role for role in rows.columns if role.startswith("cancelled")]:
+        _cancel(rows, role, note)
+    checks.money(rows, settings.columns, note)
+    if rows.frame["price"].count():
+        rows.put(amount=pl.coalesce("amount", pl.col("price") * pl.col("quantity").fill_null(1)))
+    rows.frame = rows.frame.drop("price")
+    unpriced = pl.col("item").is_not_null() & (pl.col("amount").is_null() & _SOUND)
+    if rows.frame["amount"].count():
+        rows.tell(unpriced, "no amount, so no revenue", note)
     return rows
 
 
-def is_priced(rows: Rows) -> bool:
-    return "amount" in rows.columns or "price" in rows.columns
+def _compact(part: pl.DataFrame) -> pl.DataFrame:
+    """Four bytes a cell. A receipt that several columns name has their values, joined by "/"."""
+    if further := [role for role in part.columns if role.startswith("basket ")]:
+        key = pl.concat_str("basket", pl.col(further).fill_null(""), separator="/")
+        part = part.with_columns(basket=key).drop(further)
+    return times.parted(part).cast({pl.String: pl.Categorical})
 
 
-def into_receipts(frame: pl.DataFrame, note: Note) -> pl.DataFrame:
-    """Make `store` and `basket` name one receipt, and keep one copy of each.
+def _complete(rows: Rows) -> None:
+    """Some exports give what belongs to the whole receipt, even its number, on its first line."""
+    basket, numbered = pl.col("basket"), pl.col("basket").is_not_null()
+    if rows.frame["basket"].has_nulls():
+        # A blank continues a receipt if none has its number twice, and the row has no other time.
+        own = [pl.col(role) for role in _OF_RECEIPT if role in rows]
+        twice = (pl.struct("file", basket, *own).is_duplicated() & numbered).any().over("file")
+        others = [part != pl.when(numbered).then(part).forward_fill() for part in own]
+        items = rows.distinct("item")
+        total = pl.col("item").is_in(items.filter(items.str.contains(cells.TOTAL)).to_list())
+        apart = pl.any_horizontal(twice, total, *others).fill_null(False)
+        rows.put(basket=pl.when(apart).then(basket).otherwise(basket.forward_fill().over("file")))
+    for role in rows.frame.columns:
+        if role.split()[0] in _OF_RECEIPT and 0 < rows.frame[role].count() < len(rows.frame):
+            value = pl.col(role)
+            above = pl.when(value.is_not_null()).then(basket).forward_fill() == basket
+            rows.put(**{role: pl.when(above).then(value.forward_fill()).otherwise(value)})
+            if rows.frame[role].has_nulls():
+                receipt = dict.fromkeys(["basket", "basket" if role == "store" else "store"])
+                rows.put(**{role: value.fill_null(value.drop_nulls().first().over(*receipt))})
 
-    A number that comes again at another till, or hours later, is another receipt. Times are used
-    if they have been converted.
+
+def _name_items(rows: Rows) -> None:
+    """A line with no code or tag is the item of its name: that of other lines, if they have one."""
+    known = rows.frame.select("name", "item").unique().drop_nulls().unique("name", keep="none")
+    names = rows.distinct("name")
+    names = names.filter(~names.str.contains(cells.TOTAL))
+    codes = names.replace(known["name"].cast(pl.String), known["item"].cast(pl.String))
+    untagged = pl.col("epc").is_null() if "epc" in rows else pl.lit(True)
+    named = pl.when(untagged).then(
+        cells.each(rows.frame["name"], names, codes.cast(pl.Categorical))
+    )
+    rows.put(item=pl.coalesce("item", named))
+
+
+def _cancel(rows: Rows, role: str, note: Note) -> None:
+    """Nothing was bought, as on a refund line. A status on one line only is the receipt's."""
+    name, texts, receipt = rows.columns[role], rows.distinct(role), ["store", "basket"]
+    says = texts.str.contains(cells.UNSOLD) if "status" in role else ~texts.str.contains(_NOT_SO)
+    if marks := texts.filter(says).sort().to_list():
+        marked = pl.col(role).is_in(marks).fill_null(False)
+        filled = rows.frame.select(role, *receipt).with_columns(first=checks.begins_run(*receipt))
+        filled = filled.drop_nulls(role) if filled[role].has_nulls() else filled.clear()
+        leading = filled["first"].all() and "cancel" in name.lower()
+        once = len(filled) and filled[receipt].is_unique().all() and (leading or not says.all())
+        if once or columns.place(name, "(order)?cancell?ed(at|on|date)"):
+            marked = marked.any().over(receipt)
+        rows.tell(marked, f"not sold, since {name} is {columns.listed(marks, 2)}", note)
+        rows.put(quantity=pl.when(marked & checks.BOUGHT).then(0).otherwise("quantity"))
+    rows.frame = rows.frame.drop(role)
+
+
+def into_receipts(rows: Rows, named: Collection[str], note: Note) -> None:
+    """Give the rows of each receipt one `receipt` number, and keep one copy of each receipt.
+
+    A number that comes again at another store or till, or hours later, is another receipt.
     """
-    receipt = ["store", "basket"]
-    if "till" in frame.columns:
-        shared = pl.col("till").n_unique().over(receipt) > 1
-        frame = _renamed(frame, shared, pl.format("{}/{}", "till", "basket"))
-    if frame.schema.get("time") == pl.Int64:
-        time = pl.col("time")
-        if frame.select(((time.max() - time.min()).over(receipt) > _APART).any()).item():
-            begins = (time.diff() > _APART).fill_null(True)
-            start = pl.when(begins).then(time).forward_fill().over(receipt, order_by="time")
-            frame = frame.with_columns(start=start)
-            stamp = pl.col("start").cast(pl.Datetime("us")).dt.to_string("%Y-%m-%dT%H:%MZ")
-            again = pl.col("start") > pl.col("start").min().over(receipt)
-            note(
-                f"{frame.filter(again).n_unique([*receipt, 'start']):,} receipts have the number "
-                "of one from hours before, and are kept apart from it"
-            )
-            frame = _renamed(frame, again, pl.format("{}@{}", "basket", stamp))
-    return _once_each(frame, note) if frame["file"].n_unique() > 1 else frame
+    receipt, key = pl.col("receipt"), [role for role in ("store", "till", "basket") if role in rows]
+    rows.put(receipt=checks.numbered(rows.frame[key]))
+    if "time" in rows and (checks.spans(*rows.frame["receipt", "time"]) > _APART).any():
+        # The rows of one run have one time, so only the runs are sorted.
+        run = checks.begins_run("receipt", "time")
+        runs = rows.frame["receipt", "time"].filter(run).with_row_index().sort("receipt", "time")
+        begins = checks.begins_run("receipt") | (pl.col("time").diff() > _APART)
+        parted = runs.select(begins.fill_null(False).cum_sum().sort_by("index")).to_series()
+        if again := parted.n_unique() - runs["receipt"].n_unique():
+            name = rows.columns["basket"]
+            note(f"{again:,} receipts have the {name} of one from hours before, and are kept apart")
+        rows.put(receipt=parted.gather(rows.frame.select(run.cum_sum() - 1).to_series()))
+    checks.receipts(rows, named, note)
+    if len(rows.tables) > 1:
+        # Exports that overlap hold the same receipt twice. One that is cut in two is put together.
+        line = pl.selectors.by_name("item", "epc", "quantity", "amount", require_all=False)
+        copies = rows.frame.group_by(receipt, "file").agg(content=pl.struct(line).hash().sum())
+        twins = copies.sort("file").filter(~pl.struct(receipt, "content").is_first_distinct())
+        if len(twins):
+            note(f"{len(twins):,} receipts are also in another file, and count once")
+            rows.frame = rows.frame.join(twins, ["receipt", "file"], "anti", maintain_order="left")
 
 
 def report_mixed_classes(frame: pl.DataFrame, outcome: str, note: Note) -> None:
     """A column such as the category belongs to a line, and so makes a poor class."""
-    receipt = ["store", "basket"]
     for role in frame.select(pl.selectors.starts_with(ATTRIBUTE)).columns:
-        if frame.n_unique([*receipt, role]) > frame.n_unique(receipt):
+        if frame.n_unique(["receipt", role]) > frame["receipt"].n_unique():
             note(f"some receipts have several values of {role.removeprefix(ATTRIBUTE)}: {outcome}")
-
-
-def names(frame: pl.DataFrame) -> dict[str, str]:
-    """What most rows call each item."""
-    if "name" not in frame.columns:
-        return {}
-    uses = frame.group_by("item", "name").len().drop_nulls().sort("len", "name")
-    return dict(zip(uses["item"].to_list(), uses["name"].to_list(), strict=True))
-
-
-def _renamed(frame: pl.DataFrame, rows: pl.Expr, name: pl.Expr) -> pl.DataFrame:
-    return frame.with_columns(basket=pl.coalesce(pl.when(rows).then(name), "basket"))
-
-
-def _once_each(frame: pl.DataFrame, note: Note) -> pl.DataFrame:
-    """Exports that overlap hold the same receipt twice. One that is cut in two is put together."""
-    content = pl.struct("item", "epc", pl.col("quantity", "amount").to_physical()).hash()
-    copies = frame.group_by("store", "basket", "file").agg(content=content.sum()).sort("file")
-    repeats = copies.filter(~pl.struct("store", "basket", "content").is_first_distinct())
-    if repeats.is_empty():
-        return frame
-    note(f"{len(repeats):,} receipts are also in another file, and count once")
-    return frame.join(repeats, ["store", "basket", "file"], "anti", maintain_order="left")

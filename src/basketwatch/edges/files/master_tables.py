@@ -1,7 +1,7 @@
 """Each master file as what the engine looks things up in. A contradiction is an error."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from basketwatch.edges.files import columns, line_items, lookalikes, numbers, tables
-from basketwatch.edges.files.line_items import ATTRIBUTE
+from basketwatch.edges.files import choice, columns, line_items, lookalikes, numbers, tables
+from basketwatch.edges.files.choice import ATTRIBUTE
 from basketwatch.edges.files.rows import Rows
 from basketwatch.edges.files.settings import MasterSettings
 from basketwatch.edges.files.sources import Note, Source
@@ -41,7 +41,7 @@ class MasterTables:
         rows.refuse_problems()
         skus = list(map(product_code, rows.frame["sku"].to_list()))
         texts = [_column(rows, role) for role in ("name", "style", "category", "size")]
-        values = [numbers.decimals(rows.frame[f]) if f in rows else repeat(None) for f in figures]
+        values = [map(numbers.decimal, _column(rows, role)) for role in figures]
         listed = list(map(Product, skus, *texts, *values))
         products: dict[str, Product] = {}
         _enter(rows, "SKU", zip(skus, listed, strict=True), products)
@@ -101,15 +101,16 @@ class MasterTables:
         return carried
 
     def _rows(self, path: Path, layout: columns.Layout, *, others: bool = False) -> Rows:
-        def of(header: Iterable[str]) -> columns.Layout:
+        def of(header: Sequence[str]) -> columns.Layout:
             named = self._settings.columns.items()
             return layout.naming({r: n for r, n in named if not n or columns.column(header, n)})
 
         table = tables.read(Source(str(path), path), self._settings, lambda row: of(row).fit(row))
         own = of(table.header)
-        if own.lacks(table.header):
-            raise ValueError(f"{path}: {own.complaint(table.header, '`master.columns.{role}`')}")
-        roles = own.roles(table.header)
+        roles = choice.by_name(next(choice.grouped([table])), own).roles
+        if own.lacks(roles):
+            complaint = own.complaint(table.header, roles, "`master.columns.{role}`")
+            raise ValueError(f"{path}: {complaint}")
         if others:
             roles |= {ATTRIBUTE + n: n for n in table.header if n and n not in roles.values()}
         self.unused = {role: name for role, name in self.unused.items() if role not in own.named}
@@ -120,9 +121,7 @@ class MasterTables:
         rows.check_codes("sku", "barcode", "epc", "store", "style", "category")
         for role, name in roles.items():
             if role in ("store", "style", "category", "size") or role.startswith(ATTRIBUTE):
-                lookalikes.report(
-                    f"{path}, {name}", rows.frame[role].drop_nulls().unique(), self._note
-                )
+                lookalikes.report(f"{path}, {name}", rows.distinct(role), self._note)
         for role in layout.required:
             rows.require(role)
         return rows

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.50, 1.234,50 €, (12.00), 35%. They are read exactly."""
+"""Numbers as people write them: 1,234.50, 1.234,50 €, (12.00), 35%. They keep 15 digits."""
 
 import re
 from collections.abc import Iterable
@@ -9,10 +9,9 @@ from unicodedata import normalize
 
 import polars as pl
 
+from basketwatch.edges.files import cells
 from basketwatch.edges.files.rows import Rows
 from basketwatch.retail.events import MAX_UTILITY
-
-NUMBER = pl.Decimal(38, 8)
 
 _SYMBOL = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪฿]|[A-Z]{3}|kr\.?|zł|Kč|円|元"
 _WRITTEN = re.compile(
@@ -30,17 +29,17 @@ _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}
 _NONE = ["-", "NA", "None", "\N{EN DASH}", "\N{EM DASH}"]
 
 
-def convert(rows: Rows, roles: Iterable[str], decimal: str | None) -> None:
-    """Turn these roles' text into decimals.
+def convert(rows: Rows, roles: Iterable[str], given: str | None) -> None:
+    """Turn these roles' text into floats.
 
-    Whether 1.234 is more than a thousand is settled by `decimal`, or by the other numbers.
+    Whether 1.234 is more than a thousand is settled by the `given` mark, or by the other numbers.
     """
     roles = [role for role in roles if role in rows]
     rows.put(**{role: pl.when(~pl.col(role).is_in(_NONE)).then(role) for role in roles})
-    texts = {text for role in roles for text in rows.frame[role].drop_nulls().unique().to_list()}
+    texts = {text for role in roles for text in rows.distinct(role).to_list()}
     readings = {text: _readings(text) for text in texts}
-    marks = {decimal} if decimal else {next(iter(r)) for r in readings.values() if len(r) == 1}
-    if not marks and all(table.point for table in rows.tables):
+    marks = {given} if given else {next(iter(r)) for r in readings.values() if len(r) == 1}
+    if not marks and all(table.separator == "," for table in rows.tables):
         marks = set() if any("," in text for text in texts) else {"."}
     values = {}
     for text, by_mark in readings.items():
@@ -61,18 +60,14 @@ def convert(rows: Rows, roles: Iterable[str], decimal: str | None) -> None:
         )
     old, new = pl.Series(list(values), dtype=pl.String), pl.Series(values.values(), dtype=pl.String)
     for role in roles:
-        numbers = rows.frame[role].replace_strict(old, new.cast(NUMBER), return_dtype=NUMBER)
-        rows.convert(role, numbers.cast(NUMBER), f"a number within ±{MAX_UTILITY:,}")
-
-
-def decimals(numbers: pl.Series) -> list[Decimal | None]:
-    """As Python's decimals, without the zeros that fill the column's scale."""
-    return list(map(_decimal, numbers.cast(pl.String).to_list()))
+        numbers = cells.each(rows.frame[role], old, new.cast(pl.Float64))
+        rows.convert(role, numbers, f"a number within ±{MAX_UTILITY:,}")
 
 
 @lru_cache(1 << 16)
-def _decimal(text: str | None) -> Decimal | None:
-    return None if text is None else Decimal(text.rstrip("0"))
+def decimal(number: float | None) -> Decimal | None:
+    """The number that was written, or that a product of two such numbers is."""
+    return None if number is None else Decimal(f"{round(number, 8):.15g}")
 
 
 def _readings(text: str) -> dict[str, str]:

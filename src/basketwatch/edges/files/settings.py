@@ -38,8 +38,8 @@ class Spelling(Section):
 class FileSettings(Spelling):
     """Tables of line items and of reads."""
 
-    columns: dict[str, str] = field(default_factory=dict)
-    """The column for each role, where its name is not a usual one. "" leaves a role unfilled."""
+    columns: dict[str, str | tuple[str, ...]] = field(default_factory=dict)
+    """The column for a role, or several for `basket`. "" leaves a role unfilled."""
     dates: DateOrder | None = None
     sheet: str | None = None
     store: Text = "main"

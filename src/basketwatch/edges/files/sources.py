@@ -3,22 +3,28 @@
 import errno
 import gzip
 import os
+import re
 import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from glob import glob
-from io import BufferedIOBase, TextIOWrapper
+from io import BufferedIOBase, BytesIO, TextIOWrapper
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Literal
+from zipfile import BadZipFile, ZipFile
 
 Note = Callable[[str], None]
 """Tells the user how a file was understood."""
 
+MAX_EXPANDED, MAX_RATIO, MAX_CELLS = 100 << 20, 200, 30_000_000
+
+_BLOCK = 1 << 22
+_CORNER = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d+)"')
 _GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson", ".jsonld"}
@@ -48,27 +54,57 @@ class Source:
         with self.open() as (stream, _):
             return stream.read(size)
 
-    def text(self, encoding: str) -> str:
-        """With "\\n" at the ends of lines, and no byte-order mark."""
+    def blocks(self, encoding: str) -> Iterator[str]:
+        """At least one run of whole lines, each ending in "\\n", with no byte-order mark."""
         advice = (
             f"{self.name} is not {encoding} text: save it as UTF-8, or give its encoding "
             '(`--encoding`, or `encoding` in the config), such as "cp1252", "cp932" or "utf-16"'
         )
-        try:
-            with self.open() as (stream, _):
-                text = TextIOWrapper(stream, encoding).read()  # type: ignore[type-var]
-        except UnicodeError:
-            raise ValueError(advice) from None
-        if "\0" in text:
-            raise ValueError(advice)
-        return text.replace("\ufeff", "").removesuffix("\x1a")
+        with self.open() as (stream, _):
+            text, end = TextIOWrapper(stream, encoding), "\n"  # type: ignore[type-var]
+            while end:
+                try:
+                    block = text.read(_BLOCK) + (end := text.readline(_BLOCK))
+                except UnicodeError:
+                    raise ValueError(advice) from None
+                if len(end) == _BLOCK:
+                    raise ValueError(f"{self.name} has a line past the limit of 4 MB")
+                if "\0" in block:
+                    raise ValueError(advice)
+                yield block.replace("\ufeff", "").rstrip("\x1a").removesuffix("\n") + "\n"
+
+    @cached_property
+    def zipped(self) -> bool:
+        """Whether it is gzipped. It is refused if it expands too far, before any of it is kept."""
+        with self.open() as (stream, tell):
+            while isinstance(stream, gzip.GzipFile) and stream.read(1 << 20):
+                self._limit(stream.tell(), tell())
+            return isinstance(stream, gzip.GzipFile)
+
+    def _limit(self, expanded: int, packed: int) -> None:
+        if expanded > max(MAX_EXPANDED, MAX_RATIO * packed):
+            raise ValueError(
+                f"{self.name} expands past the limit of {MAX_EXPANDED >> 20} MB and {MAX_RATIO} "
+                "times its size: if it is sound, unpack it, or save it as CSV"
+            )
+
+    def _check_workbook(self) -> None:
+        """A sheet is held as the rectangle around its cells, however few they are."""
+        with suppress(BadZipFile, zlib.error), ZipFile(BytesIO(self.content())) as book:
+            self._limit(sum(one.file_size for one in book.infolist()), self.path.stat().st_size)
+            for one in book.infolist():
+                if corner := _CORNER.search(book.open(one).read(4096)):
+                    width = reduce(lambda total, letter: total * 26 + letter - 64, corner[1], 0)
+                    if width * int(corner[2]) > MAX_CELLS:
+                        raise ValueError(f"{self.name} spans past the limit of {MAX_CELLS:,} cells")
 
     @cached_property
     def kind(self) -> Literal["parquet", "workbook", "json", "text"]:
-        start = self.content(256)
+        start, _ = self.content(256), self.zipped
         if start.startswith(b"PAR1") and not start[4:5].isalnum():
             return "parquet"
         if start.startswith(_WORKBOOKS):
+            self._check_workbook()
             return "workbook"
         suffix = Path(self.name.lower().removesuffix(".gz")).suffix
         opening = b"".join(start.removeprefix(_BYTE_ORDER_MARK).split())[:2]

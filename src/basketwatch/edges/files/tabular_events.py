@@ -1,24 +1,22 @@
 """Tables of line items as sales, and tables of reads as reads, both in the order of time."""
 
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable
+from copy import copy
 from functools import partial
 from itertools import pairwise, repeat
 from typing import Any, get_args
 
 import polars as pl
 
-from basketwatch.edges.files import line_items, numbers, times
+from basketwatch.edges.files import checks, line_items, numbers, times
 from basketwatch.edges.files.batches import Batch, Origin, Stream
-from basketwatch.edges.files.line_items import ATTRIBUTE
-from basketwatch.edges.files.rows import Rows
+from basketwatch.edges.files.choice import ATTRIBUTE
+from basketwatch.edges.files.rows import Rows, Tables
 from basketwatch.edges.files.settings import FileSettings
 from basketwatch.edges.files.sources import Note
-from basketwatch.edges.files.tables import Table
 from basketwatch.retail.events import MAX_LINES, Bad, Decoded, Ignored, Line, Read, Sale, Zone
 from basketwatch.retail.formats.format import TimezoneOf
 from basketwatch.retail.formats.sites import SiteMap
-
-Tables = Sequence[tuple[Table, Mapping[str, str]]]
 
 _RUN = 1000
 _WEAKEST_DBM = -150
@@ -30,24 +28,40 @@ def sales(
     """The sales, and the name that the rows give each item."""
     rows = line_items.read(tables, settings, note)
     rows.require("basket")
+    rows.put(epc=pl.col("epc") if "epc" in rows else pl.lit(None, pl.Categorical))
     no_item = f"{rows.columns.get('item') or rows.columns['epc']} is empty"
     rows.flag(pl.col("item").is_null() & pl.col("epc").is_null(), no_item)
     if "currency" in rows:
-        currencies = pl.col("currency").drop_nulls().str.to_uppercase().n_unique()
+        currencies = pl.col("currency").cast(pl.String).drop_nulls().str.to_uppercase().n_unique()
         rows.flag(currencies.over("store", "basket") > 1, "the receipt is in two currencies")
     times.convert(rows, settings.dates, timezone_of)
-    frame = line_items.into_receipts(rows.frame.filter(pl.col("problem").is_null()), note)
-    order = ["start", "store", "basket", "item", "epc", "quantity", "amount"]
-    frame = frame.with_columns(start=pl.col("time").min().over("store", "basket")).sort(order)
+    sound = copy(rows)
+    sound.frame = rows.frame.filter(pl.col("problem").is_null())
+    line_items.into_receipts(sound, settings.columns, note)
+    frame = sound.frame.with_columns(start=pl.col("time").min().over("receipt"))
+    order = ["start", "store", "basket", "receipt", "item", "epc", "quantity", "amount"]
+    frame = frame.cast({pl.Categorical: pl.String})
+    if "till" in rows:
+        shared = pl.col("till").n_unique().over("store", "basket") > 1
+        frame = _renamed(frame, shared, pl.format("{}/{}", "till", "basket"))
+    again = pl.col("start") > pl.col("start").min().over("store", "basket")
+    if frame.select(again.any()).item():
+        stamp = pl.col("start").cast(pl.Datetime("us")).dt.to_string("%Y-%m-%dT%H:%MZ")
+        frame = _renamed(frame, again, pl.format("{}@{}", "basket", stamp))
     line_items.report_mixed_classes(frame, "each takes the first in the alphabet", note)
-    frame = frame.with_columns(event=pl.struct("store", "basket").rle_id())
-    return partial(_batches, rows, frame, _sales, size), line_items.names(frame)
+    frame = frame.sort(order).with_columns(event=pl.col("receipt").rle_id())
+    return partial(_batches, rows, frame, _sales, size), checks.names(rows, settings.columns)
+
+
+def _renamed(frame: pl.DataFrame, rows: pl.Expr, name: pl.Expr) -> pl.DataFrame:
+    return frame.with_columns(basket=pl.coalesce(pl.when(rows).then(name), "basket"))
 
 
 def reads(
     tables: Tables, size: int, settings: FileSettings, timezone_of: TimezoneOf, note: Note
 ) -> Stream:
-    rows = Rows(tables)
+    line_items.report("reads", tables, note)
+    rows = Rows(tables, times.parted)
     rows.check_codes("epc", "store", "place", "item", "reader")
     rows.require("epc")
     numbers.convert(rows, ["rssi"], settings.decimal)
@@ -127,7 +141,7 @@ def _sales(part: pl.DataFrame) -> list[Decoded]:
     def column(name: str) -> Iterable[Any]:
         return heads[name].to_list() if name in heads.columns else repeat(None)
 
-    quantities, amounts = numbers.decimals(part["quantity"]), numbers.decimals(part["amount"])
+    quantities, amounts = (map(numbers.decimal, part[n].to_list()) for n in ("quantity", "amount"))
     lines = list(map(Line, part["item"].to_list(), quantities, amounts, part["epc"].to_list()))
     classes = pl.selectors.starts_with(ATTRIBUTE)
     of_receipt = pl.selectors.by_name("customer", "currency", require_all=False) | classes

@@ -1,0 +1,278 @@
+"""Which column plays which role, by its name and its content together.
+
+A sample of the rows ranks the columns whose names would do, and fills the roles that no name does.
+`checks` then tests the outcome against all the rows.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from basketwatch.edges.files import cells, checks, columns, times, wide
+from basketwatch.edges.files.columns import Layout, Roles, place
+from basketwatch.edges.files.tables import Table
+
+ATTRIBUTE = "class "
+"""Before the name of an attribute, it makes the role of that attribute's column."""
+
+_SAMPLED_FILES = 8
+_OF_PEOPLE = ".*(customer|member|subscri|loyal|account).*"
+_OTHER_DAYS = f"{_OF_PEOPLE} .*(ship|deliver|due|birth|dob|expir|updat|modif|releas|launch|sign).*"
+_STATUS = ".*status .*(order|payment|sale)state statut etat estado stato"
+_OF_MEALS = ".*(round|course|seat|line|time|date|hour).*"
+_MINUTES = times.HOUR // 6
+_OF_LINE = ("item", "name", "epc", "quantity", "amount", "price")
+_WORDS, _DIGITS = r"\p{L}", r"\d"
+_CONTENT = dict.fromkeys(("quantity", "amount", "price", "time"), _DIGITS) | {"name": _WORDS}
+
+
+@dataclass
+class Choice:
+    """Some tables that have the same header, and the roles of its columns."""
+
+    tables: list[Table]
+    sample: pl.DataFrame
+    roles: Roles
+
+    @property
+    def free(self) -> list[str]:
+        return [c.name for c in self.sample if c.name not in self.roles.values() and c.count()]
+
+    @property
+    def found(self) -> list[tuple[Table, Roles]]:
+        return [(table, self.roles) for table in self.tables]
+
+    def fill(self, role: str, names: Sequence[str]) -> None:
+        """With the first of these columns, if there is one."""
+        self.roles.update(zip([role], names, strict=False))
+
+    def filling(self, *roles: str) -> list[str]:
+        return [name for role, name in self.roles.items() if role.split()[0] in roles]
+
+    def distinct(self, *names: str) -> int:
+        return self.sample.n_unique(list(dict.fromkeys(names)))
+
+    def share(self, name: str, pattern: str) -> float:
+        return cells.share(self.sample[name], pattern)
+
+    @cached_property
+    def moments(self) -> pl.Series:
+        """Each row's time, to compare with the others'."""
+        dated = {role: pl.col(n) for role, n in self.roles.items() if role in ("date", "time")}
+        none = pl.repeat(None, pl.len(), dtype=pl.String)
+        return times.roughly(times.parted(self.sample.select(**dated or {"date": none})), None)
+
+    def scattered(self, *key: str, longest: int) -> bool:
+        """Whether rows of one key disagree in time. Numbers may begin again each day."""
+        parts = [self.sample[name] for name in (*key, *self.filling("store", "till"))]
+        parts.append(self.moments // (24 * times.HOUR))
+        frame = pl.DataFrame({str(at): part for at, part in enumerate(parts)})
+        moments = self.moments.set(parts[0].is_null(), None)
+        return checks.scattered(checks.numbered(frame), moments, longest)
+
+    def counts_lines(self, name: str) -> bool:
+        """Whether it goes 1, 2, 3 down each receipt."""
+        receipt = pl.col(self.roles["basket"]).forward_fill().rle_id()
+        first = (pl.col(name).cast(pl.Int64, strict=False) - pl.row_index()).over(receipt)
+        return bool(self.sample.select(first.is_in([0, 1]).fill_null(False).mean() > 0.9).item())
+
+
+def grouped(tables: Sequence[Table]) -> Iterator[Choice]:
+    """Files with one header are read alike, though a column may be empty in one of them."""
+    groups: dict[tuple[str, ...], list[Table]] = {}
+    for table in tables:
+        groups.setdefault(tuple(table.header), []).append(table)
+    for group in groups.values():
+        some = group[:: -(-len(group) // _SAMPLED_FILES)]
+        yield Choice(group, pl.concat([table.sample() for table in some]), {})
+
+
+def by_name(choice: Choice, layout: Layout) -> Choice:
+    """Of the columns with a usual name, a role takes the first whose cells are of its kind.
+
+    A date or a time of day needs no name, if only one column holds them.
+    """
+    choice = replace(choice, roles=layout.given(choice.tables[0].header))
+    roles, usable = choice.roles, choice.free if len(choice.sample) else choice.sample.columns
+    for role in (role for role in layout.usual if role not in layout.named):
+        names = [name for name in layout.candidates(role, usable) if name not in roles.values()]
+        fitting = [name for name in names if choice.share(name, _CONTENT.get(role, "")) > 0.5]
+        choice.fill(role, fitting or names)
+    for role, pattern in ("date", cells.DATE), ("time", f"^{cells.CLOCK}"):
+        dated = any(choice.share(name, r"\d{4}") for name in choice.filling("time"))
+        if role in layout.usual and role not in {*roles, *layout.named} and not dated:
+            names = [name for name in choice.free if choice.share(name, pattern) > 0.8]
+            names = [name for name in names if not place(name, _OTHER_DAYS)]
+            choice.fill(role, names if len(names) == 1 else [])
+    return choice
+
+
+def is_log(reads: Choice, sales: Layout) -> bool:
+    """Whether tags were read and not sold. A chip's TID, or a reader's session, is no receipt."""
+    if "epc" not in reads.roles or "basket" in sales.named:
+        return "epc" in reads.roles and not sales.named["basket"]
+    receipts = [name for name in sales.candidates("basket", reads.free) if not place(name, "tid")]
+    priced = any(sales.candidates(role, reads.free) for role in ("quantity", "amount", "price"))
+    return not receipts or (not priced and bool(reads.filling("rssi", "antenna")))
+
+
+def of_line_items(choice: Choice, layout: Layout, attributes: Sequence[str]) -> Choice:
+    """With the tables made long, if they have a basket a row. It may lack roles."""
+    choice, header = by_name(choice, layout), choice.tables[0].header
+    roles = choice.roles
+    for name in attributes:
+        roles[ATTRIBUTE + name] = columns.column(header, name) or roles.get(name, "")
+    if len(choice.sample):
+        _marks(choice, layout)
+        if "basket" not in layout.named:
+            _basket(choice, layout)
+        if spread := _spread(choice, layout):
+            kept = {r: n for r, n in roles.items() if n not in spread.columns and r not in _OF_LINE}
+            names = [name for name in dict.fromkeys(kept.values()) if name]
+            choice.tables = [spread.long(table, names) for table in choice.tables]
+            roles = {"basket": wide.ROW, **kept, **spread.roles}
+        elif "basket" in roles:
+            _item(choice, layout)
+            _store(choice, layout)
+    order = [*layout.usual, ATTRIBUTE.strip()]
+    choice.roles = dict(sorted(roles.items(), key=lambda one: order.index(one[0].split()[0])))
+    return choice
+
+
+def _marks(choice: Choice, layout: Layout) -> None:
+    """Every column that may say that nothing was bought: by a status, or by any value but "no"."""
+    given, marked = "cancelled" in layout.named, choice.roles.pop("cancelled", None)
+    others = [name for name in choice.sample.columns if name not in choice.roles.values()]
+    for at, name in enumerate(others):
+        if name == marked if given else not place(name, _OF_PEOPLE):
+            says = choice.share(name, cells.UNSOLD) and choice.distinct(name) < 20
+            if says or place(name, _STATUS):
+                choice.roles[f"cancelled status {at}"] = name
+            elif given or place(name, layout.usual["cancelled"]):
+                sums = choice.share(name, cells.NUMBER) and choice.share(name, cells.FLAG) < 1
+                choice.fill(f"cancelled {at}", [name] if given or not sums else [])
+
+
+def _basket(choice: Choice, layout: Layout) -> None:
+    """A receipt's number is on all its rows, which agree in time. Unnamed, it comes in runs."""
+    roles, sample = choice.roles, choice.sample
+
+    def faults(name: str) -> tuple[int, bool, bool]:
+        gaps = 5 * sample[name].null_count() // len(sample)
+        lone = choice.distinct(name) == len(sample)
+        return gaps, choice.scattered(name, longest=times.HOUR), lone
+
+    def is_receipt(name: str) -> bool:
+        dated = sample.select(name, *choice.filling("date")).fill_null(strategy="forward")
+        runs = dated.to_struct().rle().struct.field("value")
+        coded = choice.share(name, f"{cells.FIGURE}|{cells.LIST}|^\\D*$") < 0.5
+        once = runs.n_unique() > 0.9 * len(runs)
+        few = len(sample) / 100 < len(runs) < 0.85 * len(sample)
+        mixed = all(
+            choice.distinct(name, n) > choice.distinct(name) for n in choice.filling("item")
+        )
+        return coded and once and few and mixed and not choice.scattered(name, longest=_MINUTES)
+
+    roles.pop("basket", None)
+    names = layout.candidates("basket", choice.free)
+    if any(columns.plain(name).startswith("lineitem") for name in sample.columns):
+        names += [name for name in choice.free if columns.plain(name) == "name"]  # As in Shopify.
+    if names := [name for name in names if not wide.listing(sample[name], joined=True)]:
+        roles["basket"] = min(names, key=faults) if len(names) > 1 else names[0]
+    elif names := [n for n in choice.free if sample[n].n_unique() > 2 and is_receipt(n)]:
+        roles["basket"] = max(names, key=choice.distinct)
+    elif "customer" in roles and choice.filling("date", "time"):
+        roles["basket"] = roles["customer"]
+
+
+def _spread(choice: Choice, layout: Layout) -> wide.Spread | None:
+    """How a row holds several items, if it does."""
+    sample, table, item = choice.sample, choice.tables[0], choice.roles.get("item")
+    key, classed = choice.filling("basket", "store", "date", "time"), choice.filling("class")
+    lone = "basket" not in choice.roles or choice.distinct(*key) > 0.9 * len(sample)
+    lone = lone and not any(sample[name].has_nulls() for name in choice.filling("basket"))
+    if "item" not in layout.named:
+        # A product may be called "Ticket" or "Dates", and its quantities may look like receipts.
+        doubtful = [
+            n for n in choice.filling("basket", "date", "item") if wide.is_product(sample[n])
+        ]
+        taken = {*choice.roles.values()}.difference(doubtful).union(choice.filling(*layout.named))
+        products = sample.drop(taken, strict=False)
+        strictly = bool(classed) or not table.headed
+        if item not in taken and (found := wide.one_hot(products, strictly=strictly)):
+            return found
+        found = wide.numbered(table.header, strictly=strictly or bool(item))
+        if found and lone and not (table.blocks and found.columns == table.header):
+            return found
+    lists = [wide.listing(sample[name], joined=lone) for name in ([item] if item else choice.free)]
+    return next(filter(None, lists)) if sum(map(bool, lists)) == 1 else None
+
+
+def _item(choice: Choice, layout: Layout) -> None:
+    """An item differs within a receipt, comes again in others, and does not count the lines."""
+    roles, rows = choice.roles, len(choice.sample)
+    basket = choice.sample[roles["basket"]].forward_fill().alias("")
+
+    def is_line(name: str) -> bool:
+        lone = choice.distinct(name) == rows > 7
+        return not place(name, columns.SURE_CODE) and (lone or choice.counts_lines(name))
+
+    def is_item(name: str) -> bool:
+        pairs = pl.DataFrame([basket, choice.sample[name]]).drop_nulls().n_unique()
+        varies = pairs > max(0.7 * rows, basket.n_unique(), choice.distinct(name))
+        figure = choice.share(name, cells.FIGURE) > 0.5 or choice.share(name, "^-")
+        return varies and not figure and not choice.counts_lines(name)
+
+    for role in {"item", "name"} - layout.named.keys():
+        roles.pop(role, None)
+    if "item" not in layout.named and (names := layout.candidates("item", choice.free)):
+        roles["item"] = min(names, key=is_line)
+    elif "item" not in layout.named and (names := list(filter(is_item, choice.free))):
+        # An item settles its name and its category. If it leaves a column open, that is a rival.
+        words = [name for name in names if choice.share(name, _WORDS) > 0.5]
+        finest = max(words + names, key=choice.distinct)
+        rivals = words if finest in words else names
+        if all(choice.distinct(finest, name) < 1.1 * choice.distinct(finest) for name in rivals):
+            roles["item"] = finest
+    if (item := roles.get("item")) and "name" not in layout.named:
+        is_name = place(item, layout.usual["name"]) and choice.share(item, _DIGITS) < 0.5
+        names = [n for n in layout.candidates("name", choice.free) if choice.share(n, _WORDS)]
+        choice.fill("name", [n for n in names if not (is_name and place(n, columns.BLURB))])
+    if "quantity" not in {*roles, *layout.named} and not layout.fit(choice.sample.columns):
+        # With no names to go by, whole numbers of which a few are negative are the quantities.
+        whole = [name for name in choice.free if choice.share(name, r"^-?\d+$") == 1]
+        choice.fill("quantity", [name for name in whole if 0 < choice.share(name, "^-") < 0.5])
+
+
+def _store(choice: Choice, layout: Layout) -> None:
+    """If a receipt's rows disagree in time, one column may part them into receipts that do not."""
+    roles, key = choice.roles, choice.filling("basket")
+    if place(roles.get("till", ""), "pos") and choice.counts_lines(roles["till"]):
+        del roles["till"]  # In German, it is a line's position.
+    role = "till" if "store" in roles else "store"
+    if role in {*roles, *layout.named} or "item" not in roles:
+        return
+    item, dated, sample = roles["item"], choice.filling("date", "time"), choice.sample
+
+    def is_broken(*key: str) -> bool:
+        """Whether receipts are at several times, or with no times in several places of the file."""
+        if (choice.moments % (24 * times.HOUR) > 0).any():
+            return choice.scattered(*key, longest=0)
+        runs = sample.select(checks.begins_run(*key, *dated).sum()).item()
+        return bool(runs > 1.3 * choice.distinct(*key, *dated))
+
+    def may_be_store(name: str) -> bool:
+        several = choice.distinct(*key, name, *dated) < len(sample) / 1.3
+        # A category parts receipts too, but it has no item in common with another.
+        shares = several and choice.distinct(item, name) > choice.distinct(item)
+        few = choice.distinct(name) <= choice.distinct(*key) and not place(name, _OF_MEALS)
+        return few and (shares or (distant and not choice.counts_lines(name)))
+
+    distant = choice.scattered(*key, longest=times.HOUR)
+    names = list(filter(may_be_store, choice.free)) if is_broken(*key) else []
+    names = [name for name in names if not is_broken(*key, name)]
+    names.sort(key=choice.distinct)
+    if names and all(choice.distinct(name, names[0]) == choice.distinct(name) for name in names):
+        roles[role] = names[0]

@@ -1,0 +1,121 @@
+"""Tables with a basket a row, made into line items: one-hot, numbered columns, a list in a cell."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import polars as pl
+
+from basketwatch.edges.files import cells, columns
+from basketwatch.edges.files.cells import share
+from basketwatch.edges.files.tables import NUMBERED, Table, text
+
+ROW, QUANTITY = "(each row)", "(their cells)"
+
+_COUNT = rf"{cells.NO}|^[\d.,]{{1,6}}(E\+\d+)?$"
+
+NAME, CELL = pl.col("variable"), pl.col("value")
+
+
+class Spread(NamedTuple):
+    """The columns that hold a row's items, and the item or list that a `NAME` and `CELL` give."""
+
+    columns: list[str]
+    item: pl.Expr
+    quantity: pl.Expr | None = None
+
+    @property
+    def roles(self) -> dict[str, str]:
+        title = (
+            self.columns[0] if len(self.columns) == 1 else f"({columns.listed(self.columns, 6)})"
+        )
+        return {"item": title} | ({} if self.quantity is None else {"quantity": QUANTITY})
+
+    def long(self, table: Table, kept: Sequence[str]) -> Table:
+        """The `kept` columns, then `ROW`, the item and `QUANTITY`. An empty basket has a row."""
+        positions = {name: str(table.header.index(name)) for name in (*kept, *self.columns)}
+        spread = {positions[name]: name for name in self.columns}
+        index, item = [*(positions[name] for name in kept), "line", "extra"], pl.col("item")
+        row = pl.lit(f"{table.name}:") + pl.col("line").cast(pl.String)
+        wanted = enumerate([*map(pl.col, index[:-2]), row, item, CELL])
+        own = ["line", "extra", *(part.alias(str(at)) for at, part in wanted)]
+        empty = (item.count() == 0).over("line") & pl.col("line").is_first_distinct()
+        heading = [(pl.col(at) == name) & table.headed for at, name in [*spread.items()][:2]]
+
+        def parts() -> Iterator[pl.DataFrame]:
+            for part in table.parts():
+                part = part.with_columns(map(text, part.select(pl.exclude(pl.String))[:, :-2]))
+                part = part.filter(pl.any_horizontal(pl.col(pl.String).is_not_null()))
+                part = part.remove(pl.col("0").str.contains(cells.TOTAL)).remove(*heading)
+                lines = part.unpivot([*spread], index=index)
+                lines = lines.with_columns(cells.value(lines["value"]), NAME.replace(spread))
+                lines = lines.with_columns(item=self.item, value=self.quantity)
+                if lines.schema["item"] == pl.List:
+                    lines = lines.explode("item", empty_as_null=True)
+                    lines = lines.with_columns(cells.unquoted(lines["item"]))
+                lines = lines.filter(item.is_not_null() | empty).sort("line", maintain_order=True)
+                yield lines.select(own)
+
+        header = [*kept, ROW, self.roles["item"], QUANTITY]
+        return replace(table, header=header, parts=parts, origin=table)
+
+
+def is_product(column: pl.Series) -> bool:
+    """Whether it holds flags, or quantities of which several are zero."""
+    zeros = column.str.contains(cells.NO).sum()
+    return share(column, cells.FLAG) == 1 or (zeros > 1 and share(column, _COUNT) > 0.9)
+
+
+def one_hot(sample: pl.DataFrame, *, strictly: bool) -> Spread | None:
+    """A column for each product, with a flag or a quantity. `strictly` allows only flags."""
+    names = [name for name in sample.columns if not columns.place(name, "(grand)?total")]
+    flags = {name for name in names if share(sample[name], cells.FLAG) == 1}
+    flags |= {name for name in names if not sample[name].count()}
+    if names and names[0] not in flags and sample[names[0]].n_unique() == len(sample):
+        names.pop(0)  # It numbers the rows.
+    # Blanks that are all at the right are the end of a list of codes, and not zeros.
+    filled = sample[names].fill_null("0") if _has_holes(sample[names]) else sample[names]
+    zeros = {name: share(filled[name], cells.NO) for name in names}
+    counts = {name for name in names if zeros[name] and share(filled[name], _COUNT) > 0.9}
+    products = [name for name in names if name in flags or (name in counts and not strictly)]
+    enough = len(products) >= max(2, len(names) * (1 if strictly else 0.75))
+    if not enough or sum(zeros.values()) <= len(counts - flags) / 6:
+        return None
+    quantity = pl.when(CELL.str.contains(cells.YES)).then(pl.lit("1")).otherwise(CELL)
+    bought = pl.when(~CELL.str.contains(cells.NO))
+    return Spread(products, bought.then(NAME), bought.then(quantity))
+
+
+def _has_holes(sample: pl.DataFrame) -> bool:
+    pairs = zip(sample.get_columns(), sample.get_columns()[1:], strict=False)
+    return any((left.is_null() & right.is_not_null()).any() for left, right in pairs)
+
+
+def numbered(header: Sequence[str], *, strictly: bool) -> Spread | None:
+    """Columns such as "Item 1" and "Item 2". Unless `strictly`, any that fill the table will do."""
+    runs: dict[str, list[str]] = {}
+    for match in filter(None, map(NUMBERED.fullmatch, header)):
+        runs.setdefault(match[1], []).append(match[0])
+    for stem, run in runs.items():
+        fills = not strictly and len(run) >= max(len(header) - 2, 3)
+        if len(run) > 1 and (fills or columns.place(stem, columns.LINE_ITEMS.usual["item"])):
+            return Spread(run, CELL)
+    return None
+
+
+def listing(column: pl.Series, *, joined: bool) -> Spread | None:
+    """Cells in brackets are lists. If they may be `joined`, so are those whose pieces move about.
+
+    "Jeans, slim" is no list, since nothing that follows a comma there ever comes first.
+    """
+    bracketed = share(column, cells.LIST) > 0.6 and not share(column, r"""["']\s*:""")
+    plural = columns.place(column.name, ".*(item|product|article|sku|code)(s|list|ids|names)")
+    marks = ",;|+" + " " * (share(column, r"^[\W\d]+$") == 1)
+    for mark in sorted(marks, key=lambda mark: -column.str.contains(mark, literal=True).sum()):
+        item = cells.split(CELL, mark, bracketed=bracketed)
+        lists = pl.select(value=column).select(item.list.eval(pl.element().str.strip_chars()))[:, 0]
+        later = lists.list.slice(1).explode().drop_nulls()
+        moving = len(later) and later.is_in(lists.list.first().implode()).sum() > len(later) / 5
+        if bracketed or (joined and (moving or (plural and len(later) > later.n_unique()))):
+            return Spread([column.name], item)
+    return None

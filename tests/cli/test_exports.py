@@ -1,0 +1,296 @@
+"""The same baskets in the layouts that shops export give the same counts, or a refusal's cause."""
+
+import csv
+import io
+import json
+import random
+from collections import Counter
+from itertools import combinations
+
+import polars as pl
+import pytest
+
+from tests.cli.commands import Replayed, basketwatch, records
+
+GOODS = ["crème", "rye bread", "Jo's jam", "figs", "oats"]
+PRICES = dict(zip(GOODS, (2, 3, 5, 7, 11), strict=True))
+_random = random.Random(1)
+BASKETS = [_random.sample(GOODS, _random.randint(1, 4)) for _ in range(30)]
+LINES = [(n, at, item) for n, basket in enumerate(BASKETS) for at, item in enumerate(basket)]
+COUNTS = Counter(
+    some for basket in BASKETS for n in range(1, 5) for some in combinations(sorted(basket), n)
+)
+UNSOLD = [(30 + n, at, item) for n in range(3) for at, item in enumerate(GOODS[:2])]
+
+
+def day(n):
+    return f"2026-03-{1 + n // 10:02}"
+
+
+def clock(n):
+    return f"{8 + n % 10:02}:{n:02}:00"
+
+
+def when(n):
+    return f"{day(n)} {clock(n)}"
+
+
+def table(header, rows, separator=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([header.split(",")] * bool(header) + list(rows))
+    return text.getvalue()
+
+
+def lines(header, row, source=LINES, separator=","):
+    return table(header, (row(*line) for line in source), separator)
+
+
+def rows(header, row):
+    return table(header, (row(n, basket) for n, basket in enumerate(BASKETS)))
+
+
+def one_hot(yes, no, header="", lead=lambda n: []):
+    return rows(
+        header + ",".join(GOODS), lambda n, b: lead(n) + [yes if g in b else no for g in GOODS]
+    )
+
+
+def padded(basket):
+    return basket + [""] * (4 - len(basket))
+
+
+def first(at, *values):
+    return ["" if at else value for value in values]
+
+
+def marked(header, mark):
+    row = lambda n, at, i: [n, when(n), i, mark(at, n >= 30)]  # noqa: E731
+    return lines(f"Order,Date,Item,{header}", row, LINES + UNSOLD)
+
+
+TIMED = {
+    "an empty receipt column": lines(
+        "Receipt Number,Name,Created at,Lineitem name,Lineitem sku,Total",
+        lambda n, at, i: ["", f"#{n}", when(n), i, "", *first(at, 9)],
+    ),
+    "a receipt column for the till's orders only": lines(
+        "Name,Receipt Number,Created at,Lineitem name",
+        lambda n, at, i: [f"#{n}", *first(at or n % 2, f"1-{n}"), when(n), i],
+    ),
+    "ids of lines before those of orders and items": lines(
+        "transaction_id,order_id,item_id,Item #,product_name,time",
+        lambda n, at, i: [n * 9 + at, n, n * 7 + at, at + 1, i, when(n)],
+    ),
+    "stores that share numbers": lines(
+        "Ticket,pos_branch_code,Date,Time,Item",
+        lambda n, _, i: [n // 2, n % 2, day(n), clock(n), i],
+    ),
+    "stores in a column of an unknown name": lines(
+        "Ticket,Zweig,Time,Item", lambda n, _, i: [n // 2, "ab"[n % 2], when(n), i]
+    ),
+    "stores one after the other, with no times": lines(
+        "Ticket,Date,Town,Item", lambda n, _, i: [n % 15, day(0), "XY"[n // 15], i]
+    ),
+    "an order cancelled on its first line": lines(
+        "Order,Date,Cancelled,Item",
+        lambda n, at, i: [*first(at, n, day(n), "yes" * (n >= 30)), i],
+        LINES + UNSOLD,
+    ),
+    "numbers that begin again each day": lines(
+        "Beleg-Nr.,Pos,Gebucht,Artikel",
+        lambda n, at, i: [n % 10, at + 1, f"{1 + n // 10}.3.2026", i],
+        separator=";",
+    ),
+    "Spanish": lines("Producto,Nº de pedido,Fecha", lambda n, _, i: [i, n, day(n)]),
+    "Japanese": lines("日時,レシート番号,商品名", lambda n, _, i: [when(n), n, i]),
+    "unknown names": lines(
+        "Tuote,Ryhmä,Hinta,Kuitti,Päivä,Myyjä",
+        lambda n, _, i: [i, len(i) > 5, f"{PRICES[i]}.50", f"K{n}", when(n), n % 3],
+    ),
+    "no header": lines("", lambda n, _, i: [i, clock(n), 700 + n, day(n)], separator="\t"),
+    "no header, and refunds": lines(
+        "", lambda n, at, i: [n, i, -1 if n >= 30 else 1 + at % 2, when(n)], LINES + UNSOLD
+    ),
+    "the receipt on its first line": lines(
+        "Order Ref,Date,Store,Order Lines/Product/Name",
+        lambda n, at, i: [*first(at, f"S{n // 2}", when(n), n % 2), i],
+    ),
+    "a customer and a day": lines("Customer ID,Date,Item", lambda n, _, i: [n % 10, day(n), i]),
+    "a flag": marked("is_voided", lambda _, void: int(void)),
+    "a mark": marked("Storno", lambda _, void: "x" * void),
+    "a time of cancelling": marked("Canceled At", lambda at, void: when(1) * (void and not at)),
+    "a status": marked("Zustand", lambda _, void: "storniert" if void else "bezahlt"),
+    "a status on the first line": marked(
+        "Payment Status",
+        lambda at, void: first(at, "REFUNDED" if void else "partially_refunded")[0],
+    ),
+    "a voided line among others": lines(
+        "Check,Time,Item,Status",
+        lambda n, at, i: [n, when(n), i, "Void" * (at == 9)],
+        sorted([*LINES, (3, 9, "cake")]),
+    ),
+    "a stray quote": "Order,Time,Item,Size\n"
+    + "".join(
+        f"{n},{when(n)}," + ('"figs,\n' if i == "figs" else f'{i},12"\n') for n, _, i in LINES
+    ),
+    "JSON in a cell": rows("id,date,basket", lambda n, b: [n, day(n), json.dumps(b)]),
+    "Python in a cell": rows("Date,Products", lambda n, b: [day(n), str(b)]),
+    "joined in a cell": rows("Order,Date,Waren", lambda n, b: [n, day(n), " | ".join(b)]),
+    "numbered columns": rows(
+        "Date,Artikel 1,Artikel 2,Artikel 3,Artikel 4", lambda n, b: [day(n), *padded(b)]
+    ),
+    "one-hot with times": one_hot("Y", "N", "Invoice,Time,", lambda n: [n, when(n)]),
+}
+UNTIMED = {
+    "pairs with no header": lines("", lambda n, _, i: [n, i]),
+    "pandas' header over line items": lines("0,1,2", lambda n, _, i: [day(n), n, i]),
+    "a row of totals": one_hot(1, 0, "id,", lambda n: [n]) + "Total,9,9,9,9,9\n",
+    "a list past its header": rows("TID,Items", lambda n, b: [n, *b]),
+    "0 and 1": one_hot(1, 0),
+    "true and false, with an index": one_hot(True, False, ",", lambda n: [n]),
+    "yes and no, with ids": one_hot("yes", "no", "Kassabon,", lambda n: [f"T{n}"]),
+    "marks and blanks": one_hot("x", ""),
+    "quantities": one_hot(2.0, 0.0, "id,", lambda n: [n]),
+    "quantities and blanks": one_hot(3, ""),
+    "R's header": rows("V1,V2,V3,V4", lambda _, b: padded(b)),
+    "pandas' header": rows(",0,1,2,3", lambda n, b: [n, *padded(b)]),
+    "a count and numbered columns": rows(
+        "Item(s),Item 1,Item 2,Item 3,Item 4", lambda _, b: [len(b), *padded(b)]
+    ),
+    "an unknown header over one column": rows("Ostokset", lambda _, b: [",".join(b)]),
+    "a header over ragged rows": rows("Items", lambda _, b: b),
+    "ids before ragged rows": rows("", lambda n, b: [f"T{n}", *b]),
+    "braces": rows("transactionID,items", lambda n, b: [n, "{" + ",".join(b) + "}"]),
+    "a list a line": "".join(f"{basket}\n" for basket in BASKETS),
+    "a tuple in a cell": rows("id,goods", lambda n, b: [n, str(tuple(b))]),
+}
+
+
+@pytest.fixture
+def mine(tmp_path):
+    def mine(content, *options):
+        (path := tmp_path / "export.csv").write_text(content, encoding="utf-8")
+        return basketwatch("mine", path, "--min-count", 1, "--target", "all", *options)
+
+    return mine
+
+
+def assert_counts(outcome):
+    assert outcome.status == 0, outcome.err
+    found = records(outcome.out)
+    assert {tuple(one["items"]): one["count"] for one in found} == COUNTS, outcome.err
+    assert {one["total"] for one in found} == {len(BASKETS)}
+
+
+@pytest.mark.parametrize("layout", TIMED | UNTIMED)
+def test_mine_needs_no_option(mine, layout):
+    assert_counts(mine((TIMED | UNTIMED)[layout], "--json"))
+
+
+@pytest.mark.parametrize("layout", TIMED)
+def test_replay_needs_no_option(tmp_path, layout):
+    (path := tmp_path / "export.csv").write_text(TIMED[layout], encoding="utf-8")
+    replayed = Replayed(tmp_path / "out", path, "--min-count", 30, "--every", "9d")
+    assert sorted(t["items"] for t in replayed.transactions) == sorted(map(sorted, BASKETS))
+    assert not replayed.rejects
+
+
+def test_parquet_may_hold_lists_or_flags(tmp_path):
+    flags = {name: [name in basket for basket in BASKETS] for name in GOODS}
+    for columns in {"bought": BASKETS}, flags:
+        pl.DataFrame(columns).write_parquet(path := tmp_path / "export.parquet")
+        assert_counts(basketwatch("mine", path, "--min-count", 1, "--target", "all", "--json"))
+
+
+def test_columns_may_be_given_by_number_and_a_basket_by_several(mine, tmp_path):
+    content = lines("", lambda n, _, i: [n % 6, i, n // 6, day(0)], LINES[::2] + LINES[1::2])
+    assert "looks like a table" in mine(content).err
+    options = "--basket", 1, "--basket", 3, "--item", 2
+    assert_counts(mine(content, *options, "--json"))
+    assert "5/4" in [
+        t["id"] for t in Replayed(tmp_path, tmp_path / "export.csv", *options).transactions
+    ]
+
+
+def test_a_line_without_a_sku_is_the_item_of_its_name(mine):
+    content = "Order,SKU,Item\n1,T1,tea\n1,,bun\n2,,tea\n2,,bun\n2,,Subtotal\n"
+    assert {" ".join(p["items"]): p["count"] for p in records(mine(content, "--json").out)} == {
+        "T1": 2,
+        "bun": 2,
+        "T1 bun": 2,
+    }
+
+
+def test_a_name_with_a_comma_is_no_list(mine):
+    content = 'Order,Item\n1,"Jeans, slim"\n2,"Jeans, wide"\n3,"Shirt, slim"\n4,Jeans\n'
+    assert len(records(mine(content, "--json").out)) == 4
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "told"),
+    [
+        ("Price", lambda i, q, n: [PRICES[i]], "price = Price"),
+        ("Price", lambda i, q, n: [PRICES[i] * q], "grows with the quantity"),
+        ("Net Price", lambda i, q, n: [PRICES[i] * q], "amount = Net Price"),
+        ("Net Price", lambda i, q, n: [PRICES[i]], "one unit's price"),
+        ("Price,Total Amount", lambda i, q, n: [PRICES[i], 50 + n], "a whole receipt's total"),
+    ],
+)
+def test_revenue_is_the_same_whatever_a_column_of_money_holds(mine, columns, cells, told):
+    row = lambda n, _, i: [n, i, 1 + n % 3, *cells(i, 1 + n % 3, n)]  # noqa: E731
+    outcome = mine(lines(f"Order,Item,Qty,{columns}", row), "--json")
+    [figs] = (one for one in records(outcome.out) if one["items"] == ["figs"])
+    assert figs["utility"] == sum(700 * (1 + n % 3) for n, _, i in LINES if i == "figs")
+    assert told in outcome.err
+
+
+def test_a_label_is_the_items_own_name(mine):
+    row = lambda n, _, i: [n, PRICES[i], "sweet" if "j" in i else "plain", i, "Very good."]  # noqa: E731
+    content = lines("Order,Product ID,Kind,Product,Description", row)
+    assert "rye bread" in mine(content).out
+    assert "plain + sweet" in mine(content, "--item", "Kind").out
+    assert "Very good" not in mine(content, "--item", "Product").out
+
+
+MERGED = lines("Ticket,Time,Item", lambda n, _, i: [n // 10 * 3 + n % 3, when(n), i])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (MERGED, f":{2 + sum(map(len, BASKETS[:3]))}: rows with the same Ticket are over an hour"),
+        ("Order,Item,Void\n1,a,true\n2,b,true\n", "none of its 2 rows is a purchase"),
+        ("Order,SKU,Qty\n1,,1\n2,,1\n", "since 'SKU' is empty; name the item with `--item"),
+        (rows("", lambda n, b: [day(n), *b]), "there are dates or times among the items"),
+        (rows("Order,Items", lambda n, b: [n, json.dumps([{"sku": b[0]}])]), "lists or JSON"),
+        (one_hot(1, 0).partition("\n")[2].replace(",", " "), "the items are only flags"),
+        (lines("A,B,C", lambda n, at, i: [n, PRICES[i], 20 + (n + at) % 7]), "looks like a table"),
+    ],
+    ids=range(7),
+)
+def test_a_reading_that_the_data_contradicts_is_refused_with_its_cause(mine, content, cause):
+    outcome = mine(content)
+    assert (outcome.status, outcome.out) == (1, "")
+    assert cause in outcome.err.splitlines()[-1]
+
+
+def test_replay_is_checked_too_and_the_user_may_overrule_the_check(mine, tmp_path):
+    assert "in 9 baskets" in mine(MERGED, "--column", "store=").out
+    assert "an hour apart" in basketwatch("replay", tmp_path / "export.csv", "--out", tmp_path).err
+
+
+@pytest.mark.parametrize("other", ["TID", "Transaction ID"])
+def test_a_log_of_reads_has_no_receipts(tmp_path, other):
+    tags = "3034257BF400B7800004CB2F", "3034257BF400B7800004CB30"
+    reads = (
+        [when(0)[:-2] + f"{s:02}", tag, f"E2{tag[-4:]}", -50] for s in (0, 30, 59) for tag in tags
+    )
+    (path := tmp_path / "log.csv").write_text(table(f"Time,EPC,{other},RSSI", reads))
+    assert ": reads, with" in Replayed(tmp_path / "out", path).outcome.err
+
+
+def test_replay_shows_the_name_of_an_item_that_goes_by_its_gtin(tmp_path):
+    (path := tmp_path / "sales.csv").write_text(
+        "receipt,date,ean,item\n1,2026-03-01,96385074,Pen\n"
+    )
+    assert "Pen" in Replayed(tmp_path / "out", path, "--min-count", 1).outcome.out
