@@ -23,6 +23,12 @@ def tills(start=0, minutes=60):
     return repeats(minutes, start, "socks", every=MINUTE)
 
 
+def paid(seconds, skew=0):
+    """A customer who pays for a tag, and leaves with it a minute later."""
+    tag = f"cap#{seconds}"
+    return [sale(tag, seconds, tag), *leaves(tag, seconds + 60 + skew)]
+
+
 def after(*events, **settings):
     return Watcher(**settings).feed(in_order(*events)).finish()
 
@@ -32,7 +38,7 @@ def test_tags_that_leave_together_unpaid_are_one_alert_with_names_and_value():
         "jeans": Product("jeans", "Slim jeans", price=Decimal(59)),
         "belt": Product("belt", "Leather belt", price=Decimal(19)),
     }
-    events = tills(), leaves("jeans#1", 300), leaves("belt#1", 302)
+    events = tills(), paid(100), leaves("jeans#1", 300), leaves("belt#1", 302), paid(500)
     (alert,) = after(*events, master=MasterData(products)).alerts
     assert alert.message == (
         "Leather belt and Slim jeans left ginza at 10:05 UTC on 2 Mar with no sale "
@@ -54,6 +60,12 @@ def test_a_tick_raises_it_when_no_event_follows_and_it_resolves_in_a_day():
     [
         pytest.param([sale("r", 200, "jeans#1")], id="sold by tag"),
         pytest.param([sale("r", 200, "jeans")], id="sold by barcode"),
+        pytest.param([sale("r", -DAY, "jeans#1", store="umeda")], id="sold by another store"),
+        pytest.param([refund("jeans#1", 500)], id="brought back, though its sale is unknown"),
+        pytest.param([sale("r", 500, Line("jeans", Decimal(-1)))], id="brought back by barcode"),
+        pytest.param(
+            [sale("r", 50, "jeans#1"), sale("s", 90, "jeans#1"), void("r", 99)], id="rung up again"
+        ),
         pytest.param([sale("r", 700, "jeans#1")], id="late receipt"),
         pytest.param([sale("r", 700, "jeans")], id="late receipt by barcode"),
         pytest.param([sale("r", -20 * DAY, "jeans#1")], id="worn back in"),
@@ -61,7 +73,7 @@ def test_a_tick_raises_it_when_no_event_follows_and_it_resolves_in_a_day():
         pytest.param(
             [sale("r", 50, "jeans#1"), refund("jeans#1", 99), void("refund", 150)], id="kept"
         ),
-        pytest.param(leaves("jeans#1", 600) + leaves("jeans#1", 3000), id="display"),
+        pytest.param(leaves("jeans#1", 600) + leaves("jeans#1", 1500), id="display"),
         pytest.param(stay("jeans#1", 400, 400, zone="shelf"), id="back on a shelf"),
         pytest.param(stay("jeans#1", 400, 460), id="on to a fitting room"),
     ],
@@ -77,7 +89,7 @@ def test_no_alert_for(innocent):
         pytest.param([sale("r", 100, "jeans#1"), void("r", 150)], id="voided"),
         pytest.param([sale("r", 100, "jeans#1"), refund("jeans#1", 150)], id="refunded"),
         pytest.param([sale("r", 100, "jeans"), void("r", 150)], id="voided barcode"),
-        pytest.param([sale("r", 100, "jeans#1", store="umeda")], id="another store"),
+        pytest.param([sale("r", 100, "jeans", store="umeda")], id="another store's barcode"),
     ],
 )
 def test_these_sales_excuse_nothing(sold):
@@ -85,8 +97,8 @@ def test_these_sales_excuse_nothing(sold):
 
 
 def test_a_faint_read_is_a_tag_near_the_door():
-    paid = [sale("r", 10, "belt#1"), *leaves("belt#1", 60, rssi=-50)]
-    events = tills(), paid, leaves("near#1", 300, rssi=-70), leaves("jeans#1", 400, rssi=-54)
+    sold = [sale("r", 10, "belt#1"), *leaves("belt#1", 60, rssi=-50)]
+    events = tills(), sold, leaves("near#1", 300, rssi=-70), leaves("jeans#1", 400, rssi=-54)
     assert [alert.items for alert in after(*events).alerts] == [["jeans"]]
 
 
@@ -97,7 +109,7 @@ def test_another_retailers_tag_is_ignored_when_there_is_a_catalog():
 
 
 def test_a_receipt_uploaded_hours_late_resolves_it():
-    watcher = Watcher().feed(in_order(tills(minutes=180), leaves("jeans#1", 300)))
+    watcher = Watcher().feed(in_order(tills(minutes=180), leaves("jeans#1", 300))).idle(1)
     watcher.feed([sale("late", 200, "jeans#1")])
     assert watcher.story() == [FIRED, RESOLVED]
     assert "paid for" in watcher.alerts[1].message

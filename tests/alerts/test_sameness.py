@@ -21,8 +21,9 @@ def test_batches_and_restarts_change_no_alert():
         DeadAntenna(store=other, place="room-1", start=day(4, 11), end=day(4, 19)),
     )
     events, random = list(chain.events(6)), Random(0)
-    whole = Watcher(chain.master).feed(events).finish()
-    broken, start = Watcher(chain.master), 0
+    whole, broken, start = Watcher(chain.master), Watcher(chain.master), 0
+    whole.idles = broken.idles = False
+    whole.feed(events).finish()
     while start < len(events):
         end = start + random.choice((1, 7, 500, 3000))
         broken.feed(events[start:end])

@@ -16,6 +16,7 @@ class Watcher:
         mining = {"min_count": 10**6} | (mining or {})
         self.settings = configured(alerts=alerts, mining=mining, classes=classes or {})
         self.master, self.disk, self.alerts = master, Disk(), []
+        self.idles = True
         self._start()
 
     def _start(self):
@@ -27,7 +28,10 @@ class Watcher:
         self._start()
 
     def feed(self, events):
+        """A second of idle time follows, after which nothing is held to have its date judged."""
         assert self.engine.feed(events) == []
+        if self.engine.assembly.undecided and self.idles:
+            self.engine.tick(1)
         return self._take()
 
     def idle(self, seconds):

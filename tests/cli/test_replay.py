@@ -123,7 +123,7 @@ def test_a_replay_that_stops_leaves_the_earlier_results(tmp_path, monkeypatch, f
     out = tmp_path / "out"
     Replayed(out, written(tmp_path / "events.jsonl", [sale("1", 0, "cap")]))
     before = {path: path.read_bytes() for path in out.iterdir()}
-    monkeypatch.setattr(SnapshotJob, "mine", fail)
+    monkeypatch.setattr(SnapshotJob, "attempt", fail)
     other = written(tmp_path / "other.jsonl", [sale("2", 0, "belt")])
     assert basketwatch("replay", other, "--out", out).status != 0
     assert {path: path.read_bytes() for path in out.iterdir()} == before

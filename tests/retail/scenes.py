@@ -94,6 +94,12 @@ class Shop:
         self.assembly.tick(0)
         self.assembly.tick(seconds)
 
+    def open(self):
+        """Give the chain a present, so that the events after this are judged as they come."""
+        self.assembly.hear("ginza", "", at(0).timestamp())
+        self.assembly.tick(1)
+        return self
+
     def net(self):
         """The transactions that stand. None may be added twice, or retracted without standing."""
         standing = {}

@@ -152,7 +152,7 @@ def test_one_event_far_ahead_does_not_move_now():
 
 
 def test_a_quiet_store_holds_nobody_back_and_is_not_left_behind():
-    shop = Shop()
+    shop = Shop().open()
     shop.feed([sale("r", 0, "quiet", store="quiet"), *trade("busy", 0, 7200)])
     assert shop.assembly.now > at(7000).timestamp()
     assert ("quiet", "") in shop.visits()
@@ -169,7 +169,7 @@ def test_ticks_advance_by_idle_time_and_not_to_today():
 
 
 def test_every_event_is_accounted_for():
-    shop = Shop()
+    shop = Shop().open()
     events = [*stay("a#1", 0, 45), sale("r", 50, "x"), sale("r", 50, "x"), Ignored("heartbeat")]
     refused = shop.feed(
         [*events, Bad("torn"), *stay("a#1", 4000, 4000), sale("s", 0, "x", store="a\nb")],
@@ -184,6 +184,7 @@ def test_what_has_left_the_window_is_forgotten():
     shop = Shop()
     shop.feed(in_order(stay("a#1", 0, 100, store="closed"), sale("r", 0, "x", store="closed")))
     shop.feed([sale(f"r{hour}", hour * 3600, "x") for hour in range(1, 100)])
+    shop.idle(1)
     shop.assembly.forget(at(99 * 3600).timestamp())
     shop.restart()
     assert list(shop.assembly.stores) == ["ginza"]

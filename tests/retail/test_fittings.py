@@ -87,7 +87,7 @@ def test_shelf_reads_are_reported_once_a_day():
 
 def test_new_tags_past_the_limit_are_refused_until_stays_end(monkeypatch):
     monkeypatch.setattr(fittings, "MAX_STAYS", 3)
-    shop = Shop()
+    shop = Shop().open()
     shop.feed(in_order(*[stay(f"a#{n}", 0, 30) for n in range(3)]))
     shop.idle(0)
     assert "in fitting rooms" in shop.feed(stay("b#1", 31, 31))[0]

@@ -58,8 +58,8 @@ def test_an_amount_past_the_limit_is_refused(amount):
 
 
 def test_two_currencies_are_never_added_together():
-    shop = Shop()
-    shop.feed([sale("r", 0, "a", currency="JPY")])
+    shop = Shop().open()
+    shop.feed([sale(f"r{n}", 0, "a", currency="JPY") for n in range(30)])
     shop.restart()
     (reason,) = shop.feed([sale("s", 1, "a", currency="usd")])
     assert "money.rates.USD" in reason

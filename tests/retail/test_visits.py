@@ -1,6 +1,6 @@
 from decimal import Decimal
 
-from basketwatch.retail import visits
+from basketwatch.retail import receipt_book
 from basketwatch.retail.events import Line
 from basketwatch.retail.master import MasterData, Product
 from basketwatch.retail.records import Retract, SizeChange
@@ -49,11 +49,13 @@ def test_the_link_time_is_kept_to():
     assert Shop().run([*OUTFIT, sale("r", 1901, "jeans#1")]) == [("", "jeans shirt"), ("jeans", "")]
 
 
-def test_a_receipt_closes_an_open_fitting_and_does_not_wait():
-    shop = Shop()
-    shop.feed(in_order(stay("jeans#1", 0, 100), stay("shirt#1", 0, 120), sale("r", 110, "jeans#1")))
+def test_a_receipt_closes_its_fitting_though_a_garment_was_left_in_the_room():
+    shop = Shop().open()
+    shop.feed(in_order(stay("jeans#1", 0, 100), stay("shirt#1", 0, 170), sale("r", 110, "jeans#1")))
+    shop.idle(1)
     assert shop.visits() == [("jeans", "jeans shirt")]
-    assert shop.run(stay("shirt#1", 125, 400)) == [("jeans", "jeans shirt")]
+    rest = in_order(stay("shirt#1", 175, 600), stay("hat#1", 300, 400))
+    assert shop.run(rest) == [("jeans", "jeans shirt"), ("", "hat")]
 
 
 def test_a_late_receipt_retracts_the_unsold_fitting():
@@ -118,8 +120,8 @@ def test_a_size_that_was_tried_is_set_against_the_one_bought():
 
 
 def test_parts_that_come_together_are_published_once_and_are_limited(monkeypatch):
-    monkeypatch.setattr(visits, "MAX_PARTS", 3)
-    shop = Shop()
+    monkeypatch.setattr(receipt_book, "MAX_PARTS", 3)
+    shop = Shop().open()
     (reason,) = shop.feed([sale("r", 0, item, part=item) for item in "abcd"])
     assert "limit of 3 parts" in reason
     assert shop.run([]) == [("a b c", "")]

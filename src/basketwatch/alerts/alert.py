@@ -13,6 +13,7 @@ Kind = Literal[
     "low_conversion",
     "unsold_exit",
     "silence",
+    "clock",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 

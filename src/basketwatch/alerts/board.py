@@ -45,7 +45,10 @@ class Board:
         scope: str,
         rest: float,
         emit: Callable[[Alert], None],
+        store: str | None = None,
     ) -> None:
+        """`store` is the one store of a scope that has no other."""
+        self._store = store
         self.firing = ledger.table(f"{side} alert", owner, Standing)
         """By cause."""
         self._rests = ledger.table(f"{side} rest", owner, tuple[float, float, int])
@@ -76,7 +79,7 @@ class Board:
             state="firing",
             time=datetime.fromtimestamp(time, UTC),
             scope=self._scope,
-            store=finding.store,
+            store=finding.store or self._store,
             items=list(finding.items),
             tried=list(finding.tried),
             message=finding.message,

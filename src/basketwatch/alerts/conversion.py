@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 from math import sqrt
 
 from basketwatch.alerts import wording
@@ -18,7 +19,10 @@ _ENOUGH_PEERS = 3
 
 
 class LowConversion:
-    """`tried` and `bought` are the window's counts by item. One alert covers a style's sizes."""
+    """`tried` and `bought` are the window's counts by item. One alert covers a style's sizes.
+
+    A barcode that the catalog lacks is left out: the tills may well sell it under its SKU.
+    """
 
     def __init__(
         self,
@@ -36,8 +40,8 @@ class LowConversion:
         self._all_tried = self._all_bought = 0
 
     def count(self, add: Add, change: int) -> None:
-        self._all_tried += change * len(add.tried)
-        for item in add.tried:
+        for item in filterfalse(self._catalog.lacks_barcode, add.tried):
+            self._all_tried += change
             category = self._catalog.category(item)
             self._category_tried[category] += change
             if item in add.items:
@@ -48,7 +52,7 @@ class LowConversion:
         settings = self._settings
         for item in add.tried:
             tried = self._tried.get(item, 0)
-            if tried < settings.min_tried:
+            if tried < settings.min_tried or self._catalog.lacks_barcode(item):
                 continue
             bought = self._bought.get(item, 0)
             sold, others, _ = self._peers(item, bought, tried)

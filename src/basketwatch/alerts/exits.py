@@ -1,70 +1,34 @@
 """`unsold_exit`: a tag leaves by the exit with no sale."""
 
-from collections.abc import Callable, Iterable
-from heapq import heapify, heappop, heappush
+from collections.abc import Callable
 from math import inf
-from typing import Literal
-
-from msgspec import Struct
+from operator import attrgetter
 
 from basketwatch.alerts import wording
 from basketwatch.alerts.alert import Figures
 from basketwatch.alerts.board import Board, Finding, cause_of
+from basketwatch.alerts.passages import MAX_PASSAGES, TOGETHER, Passage, Passages
+from basketwatch.alerts.payments import Payments
 from basketwatch.alerts.settings import ExitSettings
-from basketwatch.alerts.sold import SoldTags
+from basketwatch.alerts.sold import ChainSales, SoldTags
+from basketwatch.alerts.till_faults import TillFaults
 from basketwatch.retail.context import Context
+from basketwatch.retail.dates import FAR
 from basketwatch.retail.receipts import Receipt
+from basketwatch.retail.skew import BY_ITEM, BY_TAG, MAX_SKEW, PRECISION, TO_DOOR, Gap
 from basketwatch.retail.visits import Visits
-from basketwatch.settings import DAY, HOUR, MINUTE
+from basketwatch.settings import DAY, HOUR
 
-MAX_PASSAGES = 5_000
-
-_TOGETHER = 10.0
-"""Tags that reach the exit within this many seconds of the first are one departure."""
-_LINGER = MINUTE
-"""A tag that is still read this long after it reached the exit has not left."""
-_FAINT = 12.0
-"""A tag whose best read is this many dB below those of sold tags is only near the door."""
-_WITHOUT_RECEIPT, _IN_AN_HOUR = 3, 6
-"""So many unpaid departures, between two receipts or within an hour, point to a fault."""
+_ALERT_KEPT = DAY
+_LATE = "paid for, on a receipt that came late"
 _PATIENCE = 3
-"""While no receipt shows that the tills work, the grace is this many times as long."""
-_DISPLAY_KEPT, _ALERT_KEPT = 4 * DAY, DAY
-_MANY = cause_of("unsold_exit")
-
-
-class Passage(Struct, array_like=True, gc=False):
-    """An unsold tag at the exit."""
-
-    sku: str
-    first: float
-    last: float
-    departure: float
-    """When the first tag of its group reached the exit."""
-    after_receipt: float
-    """The time of the last receipt before that."""
-    due: float
-    rssi: float
-    reads: int = 1
-    state: Literal["waiting", "display", "gone"] = "waiting"
-    cause: str = ""
-
-
-class Door(Struct, array_like=True, gc=False):
-    receipt: float = -inf
-    departure: float = -inf
-    rssi: float = 0
-    """A moving average over the reads of sold tags."""
-    judged: list[float] = []
-    """The last few unpaid departures."""
-    outage: float = inf
-    """The last receipt before the tills were last found to be down."""
-    excused: float = -inf
-    """Departures until then are put down to a fault."""
+"""Unless all else is in order, the grace is this many times as long."""
+_TROLLEY = 10
+"""So many tags at once are more often stock on the move than a theft."""
 
 
 class Exits:
-    """One store's exit. A tag waits out the grace; then its whole departure is judged."""
+    """One store's exits. A tag waits out the grace; then its whole departure is judged."""
 
     def __init__(
         self,
@@ -72,196 +36,251 @@ class Exits:
         settings: ExitSettings,
         context: Context,
         visits: Visits,
+        chain: ChainSales,
         board: Board,
         tills_down: Callable[[float, Finding], None],
     ) -> None:
         self._store, self._settings, self._visits = store, settings, visits
-        self._board, self._tills_down = board, tills_down
-        self._catalog, self._tally = context.catalog, context.tally
+        self._board, self._chain, self._offsets = board, chain, visits.offsets
+        self._catalog, self._tally, ledger = context.catalog, context.tally, context.ledger
         self._words = wording.Wording(context.settings, context.catalog)
         self._zone = context.classifier.timezone(store)
-        self._link = context.settings.visits.link
-        self._sold = SoldTags(context.ledger.table("sold", store, bytearray))
-        self._doors = context.ledger.table("door", store, Door)
-        self._door = self._doors.setdefault("", Door())
-        self.passages = context.ledger.table("passage", store, Passage)
-        self._deadlines = [(passage.due, tag) for tag, passage in self.passages.items()]
-        heapify(self._deadlines)
-        self.unpaid = {tag: p for tag, p in self.passages.items() if p.state != "display"}
+        self._grace = max(settings.grace, TOGETHER)
+        self._sold = chain[store] = SoldTags(ledger.table("sold", store, bytearray))
+        self.passages = Passages(store, ledger, visits.offsets)
+        self.payments = Payments(store, ledger, visits, context.settings.visits.link)
+        self._faults = TillFaults(store, self.passages, visits, self._zone, board, tills_down)
 
     @property
     def due(self) -> float:
-        calm = self._door.excused if _MANY in self._board.firing else inf
-        return min(self._deadlines[0][0], calm) if self._deadlines else calm
+        return min(self.passages.due, self._faults.due)
 
-    def read_at_exit(self, tag: str, code: str, time: float, rssi: float, now: float) -> None:
-        if passage := self.passages.get(tag):
-            passage.last, passage.reads = max(passage.last, time), passage.reads + 1
-            passage.rssi = max(passage.rssi, rssi)
-            self.passages.touch(tag)
-            if passage.state != "display" and time > passage.first + _LINGER:
-                self._clear(tag, time, "still near the door")
-                passage.state, passage.cause = "display", ""
-                self.passages[tag] = passage
-        elif tag not in self._sold:
-            self._arrive(tag, code, time, rssi, now)
-        elif rssi:
-            door = self._door
-            door.rssi += (rssi - door.rssi) * (0.05 if door.rssi else 1)
-            self._doors.touch("")
+    def read_at_exit(
+        self, tag: str, code: str, place: str, time: float, rssi: float, now: float
+    ) -> None:
+        passages = self.passages
+        passage, now = passages.all.get(tag), max(now, time)
+        if passage is None:
+            if tag in self._sold:
+                self._leave_paid(tag, place, time, rssi, now)
+            elif not passages.is_repeat(tag, time, now):
+                self._arrive(tag, code, place, time, rssi, now)
+        elif passages.is_new_trip(passage, time, rssi):
+            passages.end(tag)
+            self._arrive(tag, code, place, time, rssi, now)
+        elif time >= passage.first - TOGETHER:
+            is_later = time > max(passage.last, passage.first + TOGETHER)
+            if passages.read(tag, time, rssi):
+                self._clear(tag, now, "still near the door")
+                passages.display(tag, passage, now)
+            elif is_later and passage.state == "waiting":
+                passage.heard = now
+                passages.wait([tag], max(passage.due, now + self._grace))
 
-    def read_inside(self, tag: str, time: float) -> None:
-        passage = self.unpaid.get(tag)
-        if passage and time > passage.last + _TOGETHER:
-            self._clear(tag, time, "read inside the store again")
+    def read_inside(self, tag: str, place: str, time: float, now: float) -> None:
+        """A tag that still waits is judged when it is due: more is known of the clocks by then."""
+        passage = self.passages.all[tag]
+        self.passages.read_inside(tag, place, time)
+        if passage.state in ("gone", "doubted") and self.passages.is_back(passage):
+            self._clear(tag, max(now, time), "read inside the store again")
 
     def sell(self, receipt: Receipt, now: float) -> None:
-        self._door.receipt = now
-        self._doors.touch("")
+        passages = self.passages
         for tag in receipt.returned:
-            self._sold.discard(tag)
-        for purchases in receipt.parts.values():
-            for purchase in purchases:
-                if purchase.tag:
-                    self._sold.add(purchase.tag, now)
-                    if purchase.tag in self.passages:
-                        self._clear(purchase.tag, now, "paid for, on a receipt that came late")
-        if self.unpaid:
-            untagged = {purchase.sku for purchase in receipt.purchases() if not purchase.tag}
-            for tag in sorted(tag for tag, p in self.unpaid.items() if p.sku in untagged):
-                if -self._link <= receipt.time - self.unpaid[tag].first <= self._settings.grace:
-                    self._sold.add(tag, now)
-                    self._clear(tag, now, "paid for, on a receipt that came late")
+            self._chain.take_back(tag, self._store)
+            passages.close(tag, receipt.time + self._offsets.of_doors() + PRECISION)
+        for tag in [purchase.tag for purchase in receipt.purchases() if purchase.tag]:
+            self._sold.add(tag, now)
+            if (seen := passages.seen(tag)) and abs(seen[1] - receipt.time) < FAR:
+                self._observe(*seen, receipt.time)
+            if tag in passages.all:
+                self._pay(tag, now)
+        if passages.unpaid:
+            skus = {line.sku for line in (*receipt.purchases(), *receipt.refunds) if not line.tag}
+            own = [t for t, p in passages.unpaid.items() if p.sku in skus or t in receipt.returned]
+            if any(passages.all[tag].state != "waiting" for tag in own):
+                self._match(own, now)
+
+    def left(self, tags: list[str], returned: list[str], time: float) -> None:
+        for tag in returned:
+            self._chain.take_back(tag, self._store)
+        for tag in tags:
+            self._sold.add(tag, time)
 
     def void(self, receipt: Receipt) -> None:
-        for purchase in receipt.purchases():
-            if purchase.tag:
-                self._sold.discard(purchase.tag)
+        """A tag stays sold if it was rung up again on another receipt."""
+        for tag in filter(None, (purchase.tag for purchase in receipt.purchases())):
+            others = self._visits.receipts.naming([tag], receipt.time - HOUR, inf)
+            if not any(p.tag == tag for _, other in others for p in other.purchases()):
+                self._sold.discard(tag)
         for tag in receipt.returned:
             self._sold.add(tag, receipt.time)
 
     def advance(self, now: float) -> None:
+        passages = self.passages
         while (time := self.due) <= now:
-            if not self._deadlines or time < self._deadlines[0][0]:
-                message = f"Unpaid tags have stopped leaving {self._store} in numbers."
-                self._board.resolve(_MANY, time, message)
+            if time < passages.due:
+                self._faults.calm(time)
                 continue
-            _, tag = heappop(self._deadlines)
-            passage = self.passages.get(tag)
-            if passage is None or passage.due != time:
-                continue
+            tag, passage = passages.next()
             if passage.state == "waiting":
-                self._judge(passage, time)
-            elif passage.state == "display" and passage.last + _DISPLAY_KEPT > time:
-                self._wait([tag], passage.last + _DISPLAY_KEPT)
-            else:
+                self._judge(tag, time)
+            elif passage.state == "doubted" and time < passage.heard + _ALERT_KEPT:
+                self._judge_again(tag, time)
+            elif passage.state != "display" or not passages.keep_display(tag, time):
                 self._clear(tag, time, "neither paid for nor seen again in a day")
+
+    def forget(self, now: float) -> None:
+        self.passages.forget(now)
+        self.payments.forget(now - 2 * DAY)
 
     def finish(self) -> None:
         """No receipt will come: judge the tags that wait for one."""
-        while waiting := [(p.due, tag) for tag, p in self.unpaid.items() if p.state == "waiting"]:
-            time, tag = min(waiting)
-            self._judge(self.unpaid[tag], time)
+        while undecided := [
+            (passage.due, tag)
+            for tag, passage in self.passages.unpaid.items()
+            if passage.state != "gone" and passage.due < passage.heard + _ALERT_KEPT
+        ]:
+            time, tag = min(undecided)
+            is_waiting = self.passages.all[tag].state == "waiting"
+            (self._judge if is_waiting else self._judge_again)(tag, time)
 
-    def _arrive(self, tag: str, code: str, time: float, rssi: float, now: float) -> None:
-        catalog, door = self._catalog, self._door
+    def _leave_paid(self, tag: str, place: str, time: float, rssi: float, now: float) -> None:
+        self.passages.hear_paid(rssi, now)
+        door = self.passages.door
+        if abs(time - door.sampled[0]) <= TOGETHER:
+            return
+        before, door.sampled = door.sampled[1], (time, door.sampled[1])
+        for _, sale in self._visits.receipts.naming([tag], time - FAR, time + FAR, reverse=True):
+            if sale.time != before and any(p.tag == tag for p in sale.purchases()):
+                door.sampled = time, sale.time
+                self._observe(place, time, sale.time)
+            return
+
+    def _observe(self, place: str, left: float, sold: float) -> None:
+        """A tag that leaves long after its sale has more likely come back than met a bad clock."""
+        weight = BY_TAG if abs(left - sold) < HOUR + MAX_SKEW else BY_ITEM
+        self._offsets.observe(place, TO_DOOR, Gap(left, left - sold, weight))
+
+    def _arrive(
+        self, tag: str, code: str, place: str, time: float, rssi: float, now: float
+    ) -> None:
+        catalog = self._catalog
         sku = catalog.sku(code) if code else catalog.sku_of_tag(tag)
         if sku is None or not catalog.item(sku) or not (code or catalog.may_stock(sku)):
             return
-        if self._visits.sold_untagged(sku, time - self._link, time):
-            self._sold.add(tag, time)
-        elif len(self.passages) >= MAX_PASSAGES:
+        if len(self.passages.all) >= MAX_PASSAGES:
             self._tally["exit reads past the limit"] += 1
         else:
-            if abs(time - door.departure) > _TOGETHER:
-                door.departure = time
-                self._doors.touch("")
-            passage = Passage(sku, time, time, door.departure, door.receipt, inf, rssi)
-            self.passages[tag] = self.unpaid[tag] = passage
-            self._wait([tag], max(time, now) + max(self._settings.grace, _TOGETHER))
+            heard = max(now, time - self._offsets.of(place, time))
+            # Until a paid tag has left, nothing shows that the door's clock is not slow.
+            due = heard + self._grace * (1 if self.passages.door.paid > -inf else 2)
+            self.passages.begin(tag, Passage(sku, time, time, time, heard, due, rssi, place=place))
 
-    def _wait(self, tags: Iterable[str], until: float) -> None:
-        for tag in tags:
-            self.passages[tag].due = until
-            self.passages.touch(tag)
-            heappush(self._deadlines, (until, tag))
+    def _match(self, tags: list[str], now: float) -> None:
+        """Clear those of these passages that lines without tags explain."""
+        passages = self.passages
+        for match in self.payments.match(passages, tags, now - _PATIENCE * self._grace):
+            if match.is_refund:
+                self._clear(match.tag, now, "brought back for a refund")
+                continue
+            self._sold.add(match.tag, now)
+            self._pay(match.tag, now)
+
+    def _pay(self, tag: str, now: float) -> None:
+        passages, passage = self.passages, self.passages.all[tag]
+        if passage.state != "display":
+            passages.hear_paid(passage.rssi and passage.rssi - passages.door.spread, passage.heard)
+        self._clear(tag, now, _LATE)
+        if passage.state == "doubted":
+            passages.wait(self._faults.repay(passage), now + self._grace)
 
     def _clear(self, tag: str, time: float, outcome: str) -> None:
-        """Forget a passage. Its alert resolves with the last of its tags."""
-        cause = self.passages[tag].cause
-        del self.passages[tag]
-        self.unpaid.pop(tag, None)
-        if cause in self._board.firing and all(p.cause != cause for p in self.unpaid.values()):
-            names = self._words.names(self._board.firing[cause].alert.items)
+        """End a passage. Its alert resolves with the last of its tags."""
+        passage, board = self.passages.end(tag), self._board
+        if outcome != _LATE:
+            self.passages.close(tag, passage.last)
+        cause = passage.cause
+        if cause in board.firing and all(p.cause != cause for p in self.passages.unpaid.values()):
+            names = self._words.names(board.firing[cause].alert.items)
             message = f"The unpaid exit of {names} at {self._store} is closed: {outcome}."
-            self._board.resolve(cause, time, message, {"outcome": outcome})
+            board.resolve(cause, time, message, {"outcome": outcome})
 
-    def _is_clear_read(self, passage: Passage) -> bool:
-        usual = self._door.rssi
-        faint = usual and passage.rssi and passage.rssi < usual - _FAINT
-        return passage.reads >= self._settings.min_reads and not faint
+    def _is_suspect(self, tag: str, passage: Passage) -> bool:
+        """Whether the tag was clearly read, and is neither stock, nor back inside, nor sold."""
+        passages = self.passages
+        if passage.reads < self._settings.min_reads or not passages.may_have_left(passage):
+            return False
+        tries = self._visits.tries(tag, passage.last - 2 * MAX_SKEW)
+        return not (any(passages.is_after(passage, *one) for one in tries) or self._chain.sold(tag))
 
-    def _judge(self, passage: Passage, time: float) -> None:
-        door, departure = self._door, passage.departure
-        self._doors.touch("")
-        waiting = {tag: p for tag, p in self.unpaid.items() if p.state == "waiting"}
-        group = sorted(tag for tag, p in waiting.items() if p.departure == departure)
-        others = [p for p in waiting.values() if self._is_clear_read(p)]
-        tags = [tag for tag in group if self._is_clear_read(waiting[tag])]
-        if tags and not self._is_fault(passage, others, time):
-            patience = departure + _PATIENCE * self._settings.grace
-            if door.receipt < departure and time < patience:
-                self._wait(group, min(time + self._settings.grace, patience))
-                return
-            self._fire(tags, departure, time)
-        elif tags:
-            self._tally["unpaid exits put down to a fault"] += len(tags)
-        if tags:
-            door.judged = [*door.judged[-_IN_AN_HOUR:], departure]
-        for tag in group:
-            if waiting[tag].state == "waiting":
+    def _judge(self, tag: str, time: float) -> None:
+        passages, faults = self.passages, self._faults
+        self._match([t for t, p in passages.unpaid.items() if p.state == "waiting"], time)
+        if (passage := passages.unpaid.get(tag)) is None:
+            return
+        if time < (due := passages.left_at(passage) + self._grace):
+            passages.wait([tag], due)  # Its door has turned out to be slow.
+            return
+        group = {
+            tag: other
+            for tag, other in sorted(passages.unpaid.items())
+            if (other.state, other.departure) == ("waiting", passage.departure)
+            and other.due <= time + TOGETHER
+        }
+        is_near = 2 * sum(passages.is_faint(other.rssi) for other in group.values()) > len(group)
+        suspects = []
+        for tag, other in group.items():
+            if other.likely:
+                passages.wait([tag], time + self._grace)
+            elif is_near or not self._is_suspect(tag, other):
                 self._clear(tag, time, "")
+            else:
+                suspects.append(tag)
+        if not suspects:
+            return
+        passage = min((group[tag] for tag in suspects), key=attrgetter("heard"))
+        until = passage.heard + self._patience(passage, len(suspects), time) * self._grace
+        if faults.is_outage(passage, time) or (time >= until and faults.is_flood(passage, time)):
+            self._doubt(suspects)
+        elif time < until:
+            passages.wait(suspects, min(time + self._grace, until))
+        else:
+            self._fire(suspects, time)
 
-    def _is_fault(self, passage: Passage, waiting: list[Passage], time: float) -> bool:
-        """Whether so much leaves unpaid that the tills are the likelier cause. Says so, once."""
-        door, since = self._door, passage.after_receipt
-        departures = {p.departure for p in waiting}.union(t for t in door.judged if t > time - HOUR)
-        unreceipted = {p.departure for p in waiting if p.after_receipt == since}
-        if door.receipt == since:
-            unreceipted.update(t for t in door.judged if t > max(since, time - HOUR))
-        if len(unreceipted) >= _WITHOUT_RECEIPT or since == door.outage:
-            door.outage, door.judged = since, []
-            door.excused = max(door.excused, max(unreceipted) + self._settings.grace)
-            if door.receipt == since:
-                self._tills_down(time, self._outage(since, len(unreceipted)))
-            return True
-        excused = passage.departure <= door.excused
-        if len(departures) >= _IN_AN_HOUR and (not excused or _MANY in self._board.firing):
-            door.excused = time + HOUR
-            message = (
-                f"Unpaid tags left {self._store} {len(departures)} times within an hour. A till "
-                f"that is not reporting is likelier than theft, so this alert stands for them all."
-            )
-            self._board.fire(
-                _MANY, time, Finding(message, {"departures": len(departures)}, self._store)
-            )
-            return True
-        return excused
+    def _patience(self, passage: Passage, tags: int, time: float) -> int:
+        """How many times the grace a departure waits: the less in order things are, the longer."""
+        others = self._faults.others_unpaid(passage, time)
+        if not self._faults.receipt_follows(passage):
+            return 4 * _PATIENCE if others else _PATIENCE
+        if others or passage.stood or tags >= _TROLLEY:
+            return _PATIENCE
+        return 1 if self.passages.door.paid > passage.heard else 2
 
-    def _outage(self, since: float, departures: int) -> Finding:
-        start = f" since {wording.clock(since, self._zone)}" if since > -inf else ""
-        message = (
-            f"The tills at {self._store} have sent no receipt{start}, while tags left "
-            f"{wording.counted(departures, 'time')}. They may be down, so those exits raise no "
-            f"alerts of their own."
-        )
-        return Finding(message, {"source": "tills", "departures": departures}, self._store)
-
-    def _fire(self, tags: list[str], departure: float, time: float) -> None:
-        cause, skus = cause_of("unsold_exit", tags[0]), [self.passages[tag].sku for tag in tags]
+    def _doubt(self, tags: list[str]) -> None:
+        self._tally["unpaid exits put down to a fault"] += len(tags)
         for tag in tags:
-            self.passages[tag].state, self.passages[tag].cause = "gone", cause
-        self._wait(tags, time + _ALERT_KEPT)
+            passage = self.passages.all[tag]
+            passage.state = "doubted"
+            self.passages.wait([tag], passage.heard + _ALERT_KEPT)
+
+    def _judge_again(self, tag: str, time: float) -> None:
+        """Receipts have come for some of the departures that were put down to a fault."""
+        passages = self.passages
+        passage = passages.all[tag]
+        doubted = {t: p for t, p in sorted(passages.unpaid.items()) if p.state == "doubted"}
+        group = [t for t, p in doubted.items() if p.departure == passage.departure]
+        if self._faults.is_made_good(passage):
+            self._fire(group, time)
+        else:
+            passages.wait(group, max(passage.heard + _ALERT_KEPT, time + 1))
+
+    def _fire(self, tags: list[str], time: float) -> None:
+        passages = [self.passages.all[tag] for tag in tags]
+        cause, skus = cause_of("unsold_exit", tags[0]), [passage.sku for passage in passages]
+        for passage in passages:
+            passage.state, passage.cause = "gone", cause
+        self.passages.wait(tags, time + _ALERT_KEPT)
         figures: Figures = {"tags": len(tags), "epcs": " ".join(tags[:20])}
         detail = wording.counted(len(tags), "tag")
         if value := sum(self._catalog.price(sku) or 0 for sku in skus):
@@ -269,7 +288,8 @@ class Exits:
             detail += f" worth {self._words.money(value)}"
         message = (
             f"{self._words.names(sorted(set(skus)))} left {self._store} at "
-            f"{wording.clock(departure, self._zone)} with no sale ({detail})."
+            f"{wording.clock(self.passages.left_at(passages[0]), self._zone)} with no sale "
+            f"({detail})."
         )
         items = sorted({self._catalog.item(sku) or sku for sku in skus})
         self._board.fire(cause, time, Finding(message, figures, self._store, items))

@@ -6,6 +6,7 @@ from math import inf
 from basketwatch.alerts.board import Board
 from basketwatch.alerts.conversion import LowConversion
 from basketwatch.alerts.drift import Drift
+from basketwatch.alerts.guard import Guard
 from basketwatch.alerts.settings import AlertSettings
 from basketwatch.alerts.value import HighValue
 from basketwatch.alerts.watch import Watched
@@ -34,8 +35,9 @@ class ScopeRules:
         words: Wording,
         ledger: Ledger,
         board: Board,
+        guard: Guard,
     ) -> None:
-        self._settings, self._board = settings, board
+        self._settings, self._board, self._run = settings, board, guard.run
         shared, window = (board, catalog, words), inf if isinstance(extent, int) else extent
         times, armed = ledger.table("drift", scope, float), ledger.table("armed", scope, bool)
         self._drift = Drift(settings.patterns, window, miner, times, *shared)
@@ -48,12 +50,12 @@ class ScopeRules:
     def enter(self, key: str, add: Add) -> None:
         """A transaction is in the window: a new one, or one that was stored."""
         if self._settings.patterns.enabled:
-            self._drift.enter(key, add)
+            self._run("patterns", self._drift.enter, key, add)
         self._count(add, +1)
 
     def leave(self, add: Add, *, expired: bool) -> None:
         if not expired:
-            self._drift.traffic.retract(add)
+            self._run("patterns", self._drift.traffic.retract, add)
         self._count(add, -1)
 
     def cut(self, horizon: float) -> None:
@@ -63,33 +65,34 @@ class ScopeRules:
     def judge(self, add: Add) -> None:
         """Raise what a new transaction causes, once the window has made way for it."""
         if self._settings.patterns.enabled:
-            self._drift.judge(add)
+            self._run("patterns", self._drift.judge, add)
         if add.tried and self._settings.low_conversion.enabled:
-            self._conversion.judge(add)
-        self._value.judge(add)
+            self._run("low_conversion", self._conversion.judge, add)
+        if self._settings.high_value.utility:
+            self._run("high_value", self._value.judge, add)
         for watched in self._watched:
-            watched.judge(add.time)
+            self._run("watch", watched.judge, add.time)
 
     def advance(self, now: float, horizon: float) -> None:
         for watched in self._watched:
-            watched.judge(now)
+            self._run("watch", watched.judge, now)
         if self._settings.patterns.enabled:
-            self._drift.advance(now, horizon)
+            self._run("patterns", self._drift.advance, now, horizon)
         if now >= self._review_due:
             time = now // _REVIEW * _REVIEW
             self._review_due = time + _REVIEW
-            self._value.review(time)
+            self._run("high_value", self._value.review, time)
             if self._board.firing:
-                self._conversion.review(time)
+                self._run("low_conversion", self._conversion.review, time)
                 self._resolve_orphans(time)
 
     def _count(self, add: Add, change: int) -> None:
         if add.tried:
-            self._conversion.count(add, change)
+            self._run("low_conversion", self._conversion.count, add, change)
         if self._watched:
             items, utilities = add.mined()
             for watched in self._watched:
-                watched.count(add, items, utilities, change)
+                self._run("watch", watched.count, add, items, utilities, change)
 
     def _resolve_orphans(self, time: float) -> None:
         kept = {watched.cause for watched in self._watched}

@@ -73,6 +73,10 @@ class SilenceSettings(Section):
     after: Duration = Duration(15 * MINUTE)
 
 
+class ClockSettings(Section):
+    enabled: bool = True
+
+
 class AlertSettings(Section):
     rest: Duration = Duration(2 * HOUR)
     """How long after an alert resolves its cause may not fire again."""
@@ -82,6 +86,7 @@ class AlertSettings(Section):
     low_conversion: ConversionSettings = ConversionSettings()
     unsold_exit: ExitSettings = ExitSettings()
     silence: SilenceSettings = SilenceSettings()
+    clock: ClockSettings = ClockSettings()
 
     def __post_init__(self) -> None:
         if len({watch.name for watch in self.watch}) < len(self.watch):

@@ -1,4 +1,4 @@
-"""The tags that one store has sold, so that a customer can come back wearing one."""
+"""The tags that the stores have sold, so that a customer can come back wearing one."""
 
 from zlib import crc32
 
@@ -14,10 +14,16 @@ def _digest(tag: str) -> bytes:
     return crc32(tag.encode()).to_bytes(4)
 
 
-class SoldTags:
-    """Four bytes a tag, in a row for each two hours. Most tags are found in the newest row.
+def _find(row: bytearray, digest: bytes, start: int = 0) -> int:
+    """Where a digest stands in a row, or -1. Bytes that span two others are no match."""
+    at = row.find(digest, start)
+    return at if at < 0 or at % 4 == 0 else _find(row, digest, at + 1)
 
-    A tag that was not sold is taken for sold about once in 50,000 times for 20,000 tags held.
+
+class SoldTags:
+    """One store's: four bytes a tag, in a row for each two hours. Most are found in the newest.
+
+    A tag that was not sold is taken for sold about once in 200,000 times for 20,000 tags held.
     """
 
     def __init__(self, rows: Table[bytearray]) -> None:
@@ -27,8 +33,8 @@ class SoldTags:
 
     def __contains__(self, tag: str) -> bool:
         digest, rows = _digest(tag), self._rows
-        for key in reversed(self._keys):  # noqa: SIM110 - `any` takes twice as long
-            if digest in rows[key]:
+        for key in reversed(self._keys):
+            if digest in (row := rows[key]) and _find(row, digest) >= 0:
                 return True
         return False
 
@@ -39,11 +45,25 @@ class SoldTags:
             self._rows[self._keys[-1]] = bytearray()
             while float(self._keys[0]) < time - REMEMBERED:
                 del self._rows[self._keys.pop(0)]
-        self._rows[self._keys[-1]].extend(_digest(tag))
-        self._rows.touch(self._keys[-1])
+        if self._keys:
+            self._rows[self._keys[-1]].extend(_digest(tag))
+            self._rows.touch(self._keys[-1])
 
     def discard(self, tag: str) -> None:
         digest = _digest(tag)
         for key in self._keys:
-            if digest in self._rows[key]:
-                self._rows[key] = self._rows[key].replace(digest, b"")
+            while (at := _find(self._rows[key], digest)) >= 0:
+                del self._rows[key][at : at + 4]
+                self._rows.touch(key)
+
+
+class ChainSales(dict[str, SoldTags]):
+    """Each store's sold tags. Going through them all is slow, and is seldom needed."""
+
+    def sold(self, tag: str) -> bool:
+        return any(tag in tags for tags in self.values())
+
+    def take_back(self, tag: str, store: str) -> None:
+        """A store has refunded a tag, which it most likely sold itself."""
+        for tags in [self[store]] if tag in self[store] else self.values():
+            tags.discard(tag)

@@ -1,39 +1,59 @@
-"""The rules that need one store's own events: `unsold_exit` and `silence`."""
+"""The rules that need one store's own events: `unsold_exit`, `silence` and `clock`."""
 
 from bisect import bisect_left
 from math import inf
 from operator import itemgetter
 
 from basketwatch.alerts.board import Board
+from basketwatch.alerts.clocks import Clocks, Report
 from basketwatch.alerts.exits import Exits
+from basketwatch.alerts.guard import Guard
 from basketwatch.alerts.routine import SLOT
 from basketwatch.alerts.settings import AlertSettings
 from basketwatch.alerts.silence import ANTENNAS, TILLS, Silence, Source
+from basketwatch.alerts.sold import ChainSales
 from basketwatch.retail.context import Context
-from basketwatch.retail.fittings import Sighting
 from basketwatch.retail.receipts import Receipt
+from basketwatch.retail.stays import Sighting
 from basketwatch.retail.visits import Visits
-from basketwatch.retail.watch import Watch
+from basketwatch.retail.watch import Watch, Witness
+from basketwatch.settings import DAY
 
-_TABLES = ("store alert", "store rest", "source", "passage", "door", "sold")
+_TABLES = ("store alert", "store rest", "source", "clock")
+_EXIT_TABLES = ("door", "sold", "paid line", "misdated receipt", "passage", "closed passage")
 _place = itemgetter(3)
 
 
 class StoreRules(Watch):
-    """Everything is judged at the event time at which it falls due, however events are batched."""
+    """Everything is judged at the event time at which it falls due, however events are batched.
+
+    A rule that fails when it falls due is tried again one slot later.
+    """
 
     def __init__(
-        self, store: str, settings: AlertSettings, context: Context, visits: Visits, board: Board
+        self,
+        store: str,
+        settings: AlertSettings,
+        context: Context,
+        visits: Visits,
+        chain: ChainSales,
+        board: Board,
+        guard: Guard,
     ) -> None:
         self._store, self._ledger, self._board = store, context.ledger, board
-        self._tag = context.catalog.tag
+        self._tag, self._chain, self._run = context.catalog.tag, chain, guard.run
         self._watch_exit = settings.unsold_exit.enabled
         sources = context.ledger.table("source", store, Source)
         zone = context.classifier.timezone(store)
         self._silence = Silence(store, settings.silence, zone, sources, board)
         self._exits = Exits(
-            store, settings.unsold_exit, context, visits, board, self._silence.report_tills
+            store, settings.unsold_exit, context, visits, chain, board, self._silence.report_tills
         )
+        reports = context.ledger.table("clock", store, Report)
+        self._clocks = Clocks(store, settings.clock.enabled, reports, board)
+        self._rules: dict[str, Exits | Silence | Clocks]
+        self._rules = {"unsold_exit": self._exits, "silence": self._silence, "clock": self._clocks}
+        self._retry = dict.fromkeys(self._rules, -inf)
         self._slot = max((source.routine.last for source in sources.values()), default=0)
         self._heard: set[str] = set()
         """The sources that are already marked in that slot."""
@@ -68,52 +88,69 @@ class StoreRules(Watch):
         if now >= self.due:
             self.advance(now)
         if now >= (self._slot + 1) * SLOT or TILLS not in self._heard or self._board.firing:
-            if (slot := int(now // SLOT)) > self._slot:
-                self._slot, self._heard = slot, set()
-            self._heard.add(TILLS)
-            self._silence.hear((TILLS,), self._slot, now)
-            self.due = min(self.due, self._silence.due)
+            self._heard.discard(TILLS)
+            self._hear({TILLS}, now)
         if self._watch_exit:
-            self._exits.sell(receipt, now)
+            self._run("unsold_exit", self._exits.sell, receipt, now)
+            if self._exits.passages.all:
+                self._plan()
 
     def void(self, receipt: Receipt, now: float) -> None:
         self.advance(now)
-        self._exits.void(receipt)
+        self._run("unsold_exit", self._exits.void, receipt)
+
+    def misdated(self, id: str, receipt: Receipt) -> None:
+        self._run("unsold_exit", self._exits.payments.add_misdated, id, receipt)
+
+    def clock(self, device: str, witness: Witness, offset: float | None, now: float) -> None:
+        self._run("clock", self._clocks.report, device, witness, offset, now)
+        self.due = min(self.due, self._clocks.due)
+
+    def left(self, tags: list[str], returned: list[str], time: float) -> None:
+        self._run("unsold_exit", self._exits.left, tags, returned, time)
 
     def advance(self, now: float) -> None:
+        self._plan()
         while (time := self.due) <= now:
-            self._exits.advance(time)
-            self._silence.advance(time)
+            for name, rule in self._rules.items():
+                if self._retry[name] <= time and not self._run(name, rule.advance, time):
+                    self._retry[name] = now + SLOT
             self._plan()
 
     def finish(self) -> None:
-        self._exits.finish()
+        self._run("unsold_exit", self._exits.finish)
+        self._run("clock", self._clocks.finish)
         self._plan()
 
     def close(self) -> None:
-        for kind in _TABLES:
+        del self._chain[self._store]
+        for kind in (*_TABLES, *_EXIT_TABLES):
             self._ledger.drop(kind, self._store)
 
     def _hear(self, sources: set[str], time: float) -> None:
         if (slot := int(time // SLOT)) > self._slot:
+            if time // DAY > self._slot * SLOT // DAY:
+                self._run("unsold_exit", self._exits.forget, time)
             self._slot, self._heard = slot, set()
         new = sources - self._heard
-        self._silence.hear(sorted(new) if self._board.firing else new, self._slot, time)
+        self._run("silence", self._silence.hear, sorted(new), self._slot, time)
         self._heard |= sources
-        if self._silence.due < self.due:
-            self.due = self._silence.due
+        self.due = min(self.due, max(self._silence.due, self._retry["silence"]))
 
     def _follow(self, reads: list[Sighting], now: float) -> None:
-        exits = self._exits
-        for time, epc, zone, _, rssi, item in reads if self._watch_exit else ():
+        exits, passages = self._exits, self._exits.passages.all
+        for time, epc, zone, place, rssi, item in reads if self._watch_exit else ():
             if time >= self.due:
                 self.advance(time)
-            if zone == "exit":
-                exits.read_at_exit(self._tag(epc), item, time, rssi, now)
-                if exits.unpaid:
+            if zone != "exit":
+                if passages and (tag := self._tag(epc)) in passages:
+                    self._run("unsold_exit", exits.read_inside, tag, place or zone, time, now)
                     self._plan()
-            elif exits.unpaid:
-                exits.read_inside(self._tag(epc), time)
+            elif not self._clocks.is_wrong(place := place or zone):
+                tag = self._tag(epc)
+                self._run("unsold_exit", exits.read_at_exit, tag, item, place, time, rssi, now)
+                if passages:
+                    self._plan()
 
     def _plan(self) -> None:
-        self.due = min(self._exits.due, self._silence.due)
+        self.due = min([max(rule.due, self._retry[name]) for name, rule in self._rules.items()])

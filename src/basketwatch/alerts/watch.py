@@ -1,8 +1,9 @@
 """`watch`: a named combination's count, support or utility crosses a threshold."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
+from difflib import get_close_matches
 from fractions import Fraction
 
 from basketwatch.alerts import wording
@@ -11,10 +12,37 @@ from basketwatch.alerts.board import Board, Finding, cause_of
 from basketwatch.alerts.settings import WatchSettings
 from basketwatch.ledger import Table
 from basketwatch.retail.catalog import Catalog
+from basketwatch.retail.master import MasterData
 from basketwatch.retail.records import Add, mined_items
 
 _MARGIN = Fraction(1, 10)
 """How far back past its threshold a measure must go to resolve."""
+
+
+def hopeless(
+    rules: Sequence[WatchSettings], catalog: Catalog, master: MasterData, stores: Collection[str]
+) -> Iterator[str]:
+    """Say why each watch that can never fire cannot. `stores` is empty if they are unknown."""
+    products = master.products.values()
+    items = set(filter(None, (catalog.item(product.sku) for product in products if rules)))
+    for rule in rules:
+        start = f"the watch {rule.name!r} cannot fire"
+        if rule.store and stores and rule.store not in stores:
+            yield f"{start}: there is no store {rule.store!r}{_guess(rule.store, stores)}"
+        for code in dict.fromkeys(rule.items + rule.tried):
+            if (item := catalog.item(catalog.sku(code))) is None:
+                yield f"{start}: {code!r} is in `items.exclude`"
+            elif products and item not in items:
+                if any(code in (product.style, product.category) for product in products):
+                    yield f"{start}: {code!r} is a group of the products that `items.level` mines"
+                else:
+                    yield f"{start}: the catalog has no product {code!r}{_guess(code, items)}"
+
+
+def _guess(name: str, known: Collection[str]) -> str:
+    by_case = {other.casefold(): other for other in sorted(known)}
+    close = get_close_matches(name.casefold(), by_case, n=1)
+    return f"; did you mean {by_case[close[0]]!r}?" if close else ""
 
 
 class Watched:

@@ -21,10 +21,7 @@ class Wording:
         self.measure = "sales" if settings.items.utility != "margin" else "margin"
 
     def names(self, items: Sequence[str]) -> str:
-        names = [self._catalog.name(item) for item in items[:_MOST_NAMES]]
-        if len(items) > _MOST_NAMES:
-            names.append(f"{len(items) - _MOST_NAMES:,} more")
-        return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+        return listed([self._catalog.name(item) for item in items])
 
     def combination(self, items: Sequence[str], tried: Sequence[str]) -> str:
         """As in "trying Slim jeans and buying Leather belt"."""
@@ -43,6 +40,12 @@ class Wording:
         decimals, currency = self._money.decimals, self._money.currency
         number = f"{Decimal(minor_units).scaleb(-decimals):,.{decimals}f}"
         return f"{number} {currency}" if currency else number
+
+
+def listed(names: list[str]) -> str:
+    if len(names) > _MOST_NAMES:
+        names = [*names[:_MOST_NAMES], f"{len(names) - _MOST_NAMES:,} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def sentence(text: str) -> str:

@@ -63,7 +63,8 @@ def check(config: Config, role: Role | None = None) -> Findings:
     """For one process, or for a member of a group that has this `role`."""
     inputs, needs = topic_inputs(config), Needs(config, role)
     known = master.load(config.master)
-    decoding = decoders(inputs, Engine(config, known).classifier.timezone)
+    engine = Engine(config, known)
+    decoding = decoders(inputs, engine.classifier.timezone)
     checks = []
     with explained(config.kafka), closing(Cluster(config.kafka)) as cluster:
         missing = [right for right in needs.rights() if not granted(cluster, right)]
@@ -80,7 +81,7 @@ def check(config: Config, role: Role | None = None) -> Findings:
         for topic in needs.topics.keys() - topics.keys():
             denied = any(right[1:] == ("topic", topic) for right in missing)
             outputs[topic] = "rights are missing" if denied else _plan(cluster, needs, topic)
-        return Findings(checks, outputs, needs.shortfalls(cluster), missing)
+        return Findings(checks, outputs, engine.notes + needs.shortfalls(cluster), missing)
 
 
 def _plan(cluster: Cluster, needs: Needs, topic: str) -> str:
@@ -91,6 +92,8 @@ def _plan(cluster: Cluster, needs: Needs, topic: str) -> str:
 
 def _understood(intake: Intake, engine: Engine) -> tuple[list[Sample], Counter[tuple[str, str]]]:
     refused = dict(engine.feed(intake.events, time.time() + HOUR))
+    engine.assembly.finish()
+    refused |= {int(position): reason for position, reason in engine.assembly.refused}
     samples, unused = [], Counter[tuple[str, str]]()
     for index, event in enumerate(intake.events):
         if index in refused:

@@ -72,12 +72,17 @@ class Demo:
         self._now, events = stride[-1].time, list(map(self._as_sent, stride))
         if self._now >= self._planned:
             self._plan_next_day()
+
+        def source(position: int) -> str:
+            return f"simulator:{events[position].store}"
+
         with self._lock:
-            refusals = self._engine.feed(events, self._now.timestamp() + HOUR)
+            refusals = self._engine.feed(events, self._now.timestamp() + HOUR, source)
             output: list[object] = [*self._engine.take()]
-        output += [Reject.of(f"simulator:{events[at].store}", reason) for at, reason in refusals]
+        output += [Reject.of(source(at), reason) for at, reason in refusals]
         self.services.show(output)
-        self.services.show([job.mine() for job in output if isinstance(job, SnapshotJob)])
+        jobs = [record for record in output if isinstance(record, SnapshotJob)]
+        self.services.show([snapshot for job in jobs for snapshot in job.attempt()])
         return output
 
     def _as_sent(self, event: Event) -> Event:

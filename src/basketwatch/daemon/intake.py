@@ -72,6 +72,9 @@ class Intake(NamedTuple):
     def record_of(self, event: int) -> Any:
         return self.records[bisect_right(self.ends, event)]
 
+    def source(self, event: int) -> str:
+        return source_of(self.record_of(event))
+
     def rejects(self, refusals: list[tuple[int, str]], *, originals: bool) -> list[Reject]:
         refused = ((self.record_of(event), reason) for event, reason in refusals)
         return rejects_of(

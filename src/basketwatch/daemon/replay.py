@@ -5,11 +5,13 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
 from basketwatch.alerts.alert import Alert
+from basketwatch.alerts.watch import hopeless
 from basketwatch.config import Config
 from basketwatch.edges.files import master, results
 from basketwatch.edges.files.columns import listed
@@ -67,9 +69,11 @@ def replay(
     refuse_to_overwrite([out / name for name in results.NAMES], inputs)
     known = master.load(config.master, note)
     engine = Engine(config, known)
+    for warning in engine.notes:
+        note(warning)
     files = EventFiles(sources, config.files, config.inputs, engine.classifier, note)
     summary, report = Summary(engine.tally, files.names), Report(engine)
-    waiting: deque[Future[tuple[Snapshot, Snapshot]]] = deque()
+    waiting: deque[Future[tuple[list[Snapshot], list[Snapshot]]]] = deque()
     named = None if known.products else _catalog_of(files.names, config)
 
     def publish(records: Sequence[object], shown: Sequence[object]) -> None:
@@ -79,8 +83,7 @@ def replay(
 
     def publish_snapshots(leave: int) -> None:
         while len(waiting) > leave:
-            snapshot, shown = waiting.popleft().result()
-            publish([snapshot], [shown])
+            publish(*waiting.popleft().result())
 
     with results.writing(out) as written, ThreadPoolExecutor(1) as miner:
         for output in _output(engine, files):
@@ -106,6 +109,9 @@ def _mismatches(known: MasterData, engine: Engine, final: Sequence[Snapshot]) ->
     carriers = set[str]().union(*set(known.assortment.values()))
     if carriers and (unlisted := sorted(stores - carriers)):
         yield f"the assortment lists nothing for {listed(unlisted)}"
+    for warning in hopeless(engine.settings.alerts.watch, engine.catalog, known, stores):
+        if warning not in engine.notes:
+            yield warning
     items = {item for one in final for pattern in one.patterns for item in pattern.items}
     products = known.products.values()
     if products and items and all(items.isdisjoint((p.sku, p.style, p.category)) for p in products):
@@ -121,22 +127,26 @@ def _catalog_of(names: dict[str, str], config: Config) -> Catalog | None:
     return Catalog(ItemSettings(), config.money, MasterData(products)) if products else None
 
 
-def _mine(job: SnapshotJob, named: Catalog | None) -> tuple[Snapshot, Snapshot]:
+def _mine(job: SnapshotJob, named: Catalog | None) -> tuple[list[Snapshot], list[Snapshot]]:
     """The snapshot as `run` would publish it, and as the report shows it, with the files' names."""
-    snapshot = job.mine()
-    if named is None or not job.final:
-        return snapshot, snapshot
-    return snapshot, structs.replace(replace(job, catalog=named).mine(), id=snapshot.id)
+    mined = job.attempt()
+    if named is None or not job.final or not mined:
+        return mined, mined
+    return mined, [structs.replace(replace(job, catalog=named).mine(), id=mined[0].id)]
 
 
 def _output(engine: Engine, files: EventFiles) -> Iterator[Sequence[object]]:
     not_after = time.time() + HOUR
     for batch in files:
-        if refusals := engine.feed(batch.events, not_after):
+        if refusals := engine.feed(batch.events, not_after, partial(_source, batch)):
             yield _rejects(batch, refusals, originals=engine.settings.rejects.originals)
         yield engine.take()
     engine.finish()
     yield engine.take()
+
+
+def _source(batch: Batch, position: int) -> str:
+    return batch.origin(position).source
 
 
 def _rejects(batch: Batch, refusals: list[tuple[int, str]], *, originals: bool) -> list[Reject]:

@@ -25,10 +25,7 @@ class Snapshots:
         mined: Future[list[Snapshot]] = Future()
 
         def mine() -> None:
-            try:
-                mined.set_result([job.mine() for job in jobs])
-            except Exception as error:
-                mined.set_exception(error)
+            mined.set_result([snapshot for job in jobs for snapshot in job.attempt()])
 
         self._mining.append(mined)
         threading.Thread(target=mine, name="snapshots", daemon=True).start()

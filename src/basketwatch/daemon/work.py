@@ -97,7 +97,7 @@ class EngineWork(Work):
     def _use(self, records: Sequence[Any]) -> list[Reject]:
         intake = self._intake(records)
         with self.lock:
-            refusals = self.engine.feed(intake.events, time.time() + HOUR)
+            refusals = self.engine.feed(intake.events, time.time() + HOUR, intake.source)
         return intake.rejects(refusals, originals=self.engine.settings.rejects.originals)
 
     def _intake(self, records: Sequence[Any]) -> Intake:

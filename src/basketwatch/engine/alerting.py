@@ -9,7 +9,9 @@ from msgspec import structs
 
 from basketwatch.alerts.alert import Alert, Standing
 from basketwatch.alerts.board import Board
+from basketwatch.alerts.guard import Guard
 from basketwatch.alerts.scope import ScopeRules
+from basketwatch.alerts.sold import ChainSales
 from basketwatch.alerts.store import StoreRules
 from basketwatch.alerts.wording import Wording
 from basketwatch.engine.conversion import Conversion
@@ -28,15 +30,17 @@ class Alerting:
     """The boards of one process, which may hold only stores or only scopes."""
 
     def __init__(
-        self, settings: EngineSettings, ledger: Ledger, emit: Callable[[Alert], None]
+        self, settings: EngineSettings, ledger: Ledger, guard: Guard, emit: Callable[[Alert], None]
     ) -> None:
         self._settings, self._ledger, self._emit = settings, ledger, emit
+        self._guard, self._sales = guard, ChainSales()
         self._boards = WeakValueDictionary[tuple[str, str], Board]()
         """A board goes when its store is forgotten."""
 
     def store(self, name: str, context: Context, visits: Visits) -> StoreRules:
         board = self._board("store", name, context.classifier.scope(name))
-        return StoreRules(name, self._settings.alerts, context, visits, board)
+        alerts = self._settings.alerts
+        return StoreRules(name, alerts, context, visits, self._sales, board, self._guard)
 
     def scope(
         self, name: str, miner: Miner, conversion: Conversion, catalog: Catalog
@@ -51,10 +55,13 @@ class Alerting:
             Wording(self._settings, catalog),
             self._ledger,
             self._board("scope", name, name),
+            self._guard,
         )
 
     def _board(self, side: Literal["store", "scope"], owner: str, scope: str) -> Board:
-        board = Board(self._ledger, side, owner, scope, self._settings.alerts.rest, self._emit)
+        settings = self._settings
+        store = scope if settings.classes.scope == "store" else None
+        board = Board(self._ledger, side, owner, scope, settings.alerts.rest, self._emit, store)
         self._boards[side, owner] = board
         return board
 

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable
 from math import inf
 
 from basketwatch.alerts.alert import Alert, Standing
+from basketwatch.alerts.guard import Guard
+from basketwatch.alerts.watch import hopeless
 from basketwatch.engine import compatibility
 from basketwatch.engine.alerting import Alerting
-from basketwatch.engine.output import Transaction
+from basketwatch.engine.output import Reject, Transaction, rejects_of
 from basketwatch.engine.scopes import Scopes
 from basketwatch.engine.settings import EngineSettings
 from basketwatch.engine.snapshot_job import SnapshotJob
@@ -21,7 +23,10 @@ from basketwatch.retail.master import MasterData
 from basketwatch.retail.records import Add, Record, Retract, Watermark
 from basketwatch.settings import DAY
 
-Output = Transaction | Retract | Alert | SnapshotJob
+Output = Transaction | Retract | Alert | SnapshotJob | Reject
+
+_COUNT_REACH = 300 * DAY
+"""A window of N transactions reaches back at most this far for a late one."""
 
 
 class Engine:
@@ -45,20 +50,27 @@ class Engine:
         self.notes = compatibility.check(settings, self.ledger)
         self.catalog = Catalog(settings.items, settings.money, master)
         self.classifier = Classifier(settings.classes, master)
+        self.notes += hopeless(settings.alerts.watch, self.catalog, master, master.stores)
         self._tallies = self.ledger.table("tally", "", dict[str, int])
         self.tally = Counter(self._tallies.get("", {}))
         """Events that were used, duplicate, ignored and rejected, and what was left out of them."""
         self.ledger.collectors.append(self._collect_tally)
+        self.guard = Guard(self.tally)
         self.answers = 0
         """Acknowledgements and snoozes: the only changes to the state that no input causes."""
         self._output: list[Output] = []
         self._forward = forward
-        self._alerting = Alerting(settings, self.ledger, self._output.append)
+        self._alerting = Alerting(settings, self.ledger, self.guard, self._output.append)
         shared = self.catalog, self.classifier, self.ledger
-        self.scopes = Scopes(settings, *shared, every, self._output.append, self._alerting)
-        self.assembly = Assembly(
-            Context(settings, *shared, self.tally, self._assembled), self._alerting.store
+        self.scopes = Scopes(
+            settings, *shared, every, self._output.append, self._alerting, self.guard
         )
+        context, extent = (
+            Context(settings, *shared, self.tally, self._assembled),
+            settings.mining.extent,
+        )
+        reach = _COUNT_REACH if isinstance(extent, int) else extent + 2 * DAY
+        self.assembly = Assembly(context, self._alerting.store, reach)
 
     @property
     def hold_snapshots(self) -> bool:
@@ -69,9 +81,14 @@ class Engine:
     def hold_snapshots(self, hold: bool) -> None:
         self.scopes.hold_snapshots = hold
 
-    def feed(self, decoded: Iterable[Decoded], not_after: float = inf) -> list[tuple[int, str]]:
-        """Take events, and return the position and reason of each one that is refused."""
-        return self.assembly.feed(decoded, not_after)
+    def feed(
+        self, decoded: Iterable[Decoded], not_after: float = inf, source: Callable[[int], str] = str
+    ) -> list[tuple[int, str]]:
+        """Take events, and return the position and reason of each one that is refused.
+
+        One that is refused only later is a `Reject` in the output, under its position's `source`.
+        """
+        return self.assembly.feed(decoded, not_after, source)
 
     def tick(self, seconds: float) -> None:
         """This much time has passed with the input caught up."""
@@ -83,8 +100,11 @@ class Engine:
 
     def take(self) -> list[Output]:
         """The output since the last call, in order."""
-        output = self._output.copy()
+        output, refused = self._output.copy(), self.assembly.refused
+        if refused:
+            output += rejects_of((source, reason, None) for source, reason in refused)
         self._output.clear()
+        refused.clear()
         return output
 
     def apply(self, record: Record) -> None:

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from math import inf
 
+from basketwatch.alerts.guard import Guard
 from basketwatch.engine.alerting import Alerting
 from basketwatch.engine.item_classes import Places
 from basketwatch.engine.scope import Scope
@@ -29,11 +31,12 @@ class Scopes(dict[str, Scope]):
         every: float,
         emit: Callable[[SnapshotJob], None],
         alerting: Alerting,
+        guard: Guard,
     ) -> None:
         declared = _declared(catalog, classifier)
         self._open = partial(Scope, settings, catalog, classifier, declared, ledger, alerting)
         self._every = settings.mining.every or every
-        self._emit = emit
+        self._emit, self._guard = emit, guard
         self.hold_snapshots = False
         for name in ledger.owners("scope"):
             self[name] = self._open(name)
@@ -87,7 +90,10 @@ class Scopes(dict[str, Scope]):
     def _snapshot(self, *, final: bool) -> None:
         if self.now > -inf:
             for name in sorted(self):
-                self._emit(self[name].snapshot(final=final))
+                self._guard.run("snapshots", self._emit_snapshot, self[name], final)
+
+    def _emit_snapshot(self, scope: Scope, final: bool) -> None:
+        self._emit(replace(scope.snapshot(final=final), guard=self._guard))
 
 
 def _declared(catalog: Catalog, classifier: Classifier) -> Places:

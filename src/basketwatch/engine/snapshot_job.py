@@ -6,7 +6,7 @@ the GIL for long: long lists are made and encoded a run at a time.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from hashlib import blake2b
 from itertools import chain, pairwise
@@ -16,6 +16,7 @@ import numpy as np
 from msgspec import json, structs
 from numpy.typing import NDArray
 
+from basketwatch.alerts.guard import Guard
 from basketwatch.engine.fitting_summary import summarize_fittings
 from basketwatch.engine.item_classes import Ranges
 from basketwatch.engine.rules import rules_of
@@ -48,10 +49,17 @@ class SnapshotJob:
     """Each transaction of the window that has a fitting, as `fitting_summary.packed` gives it."""
     decimals: int = 2
     """Those of the currency in which the fittings' prices are minor units."""
+    guard: Guard = field(default_factory=lambda: Guard(Counter()))
 
     @property
     def baskets(self) -> Baskets:
         return self.window()
+
+    def attempt(self) -> list[Snapshot]:
+        """Mine the snapshot. If that fails there is none, and the failure is logged and counted."""
+        mined: list[Snapshot] = []
+        self.guard.run("snapshots", lambda: mined.append(self.mine()))
+        return mined
 
     def mine(self) -> Snapshot:
         baskets, min_count = self.baskets, self.settings.min_count

@@ -1,17 +1,21 @@
 """Events in; add, retract, shelf and watermark records out."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from math import inf
 
+from basketwatch.retail.arrival import Arrival
 from basketwatch.retail.clock import Clock, chain_time
 from basketwatch.retail.context import Context
-from basketwatch.retail.events import Bad, Decoded, Event, Ignored, Read, Sale
+from basketwatch.retail.currencies import Currencies
+from basketwatch.retail.dates import Dates
+from basketwatch.retail.events import Bad, Decoded, Ignored, Read, Sale
 from basketwatch.retail.fittings import MAX_STAYS
 from basketwatch.retail.receipts import Cashier
 from basketwatch.retail.records import Watermark
+from basketwatch.retail.skew import MAX_SKEW
 from basketwatch.retail.store import Store
 from basketwatch.retail.watch import Watch, Watcher
 from basketwatch.settings import DAY, HOUR
@@ -19,6 +23,8 @@ from basketwatch.settings import DAY, HOUR
 MAX_STORES = 10_000
 
 _MAX_REASONS = 200
+_UNSET = 366 * DAY
+"""A device that has no time yet counts from 1970."""
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -29,30 +35,52 @@ def _epoch_in(zone: tzinfo | None) -> datetime:
 
 
 class Assembly:
-    """Hands each event to its store. Stores are assembled independently of one another."""
+    """Hands each event whose date is believed to its store. Stores are assembled independently.
 
-    def __init__(self, context: Context, watcher: Watcher = lambda *_: Watch()) -> None:
+    `reach` is how far an event may be behind the present, and still matter to the window.
+    """
+
+    def __init__(
+        self, context: Context, watcher: Watcher = lambda *_: Watch(), reach: float = inf
+    ) -> None:
         self.stores: dict[str, Store] = {}
-        self._context = context
-        self._watcher = watcher
+        self.refused: list[tuple[str, str]] = []
+        """The source and reason of each event refused after its batch. Callers clear this."""
+        self._context, self._watcher = context, watcher
+        ledger = context.ledger
+        self._times = ledger.table("time", "", float)
         self._cashier = Cashier(context)
-        self._clock = Clock()
-        self._times = context.ledger.table("time", "", float)
-        for name in context.ledger.owners("store"):
+        self._currencies = Currencies(context, self._use, self._refuse, self._withdraw)
+        self._dates = Dates(ledger, self.now, reach, self._believe, self._refuse_date)
+        self._clock = Clock(ledger)
+        self._refusals: list[tuple[int, str]] = []
+        self._first = inf
+        """The number of the first arrival of the batch that is being fed."""
+        for name in dict.fromkeys(self._clock.names + ledger.owners("store")):
             self._open(name)
-        context.ledger.collectors.append(self._notice)
+        ledger.collectors.append(self._collect)
 
     @property
     def now(self) -> float:
         return self._times.get("now", -inf)
 
-    def feed(self, decoded: Iterable[Decoded], not_after: float) -> list[tuple[int, str]]:
+    @property
+    def undecided(self) -> int:
+        """How many events are held until their date can be judged."""
+        return len(self._dates.held)
+
+    def feed(
+        self, decoded: Iterable[Decoded], not_after: float, source: Callable[[int], str] = str
+    ) -> list[tuple[int, str]]:
         """Take events, and return the position and reason of each one that is refused.
 
+        One that cannot be judged yet may be `refused` later, under the `source` of its position.
         Most events are reads of a store that needs no attention yet. They take the short way.
         """
-        refusals = []
-        store_named, index, others = self.stores.get, -1, 0
+        dates = self._dates
+        first = self._first = dates.arrivals
+        dates.wall, self._refusals = not_after - HOUR, []
+        store_named, index, others, oldest = self.stores.get, -1, 0, self._oldest
         zone, epoch = _EPOCH.tzinfo, _EPOCH
         for index, event in enumerate(decoded):
             if type(event) is Read:
@@ -63,93 +91,175 @@ class Assembly:
                 sighting = time, event.epc, event.zone, place, rssi, item
                 if (
                     store
-                    and 0.0 < time <= not_after
-                    and time <= store.due
-                    and len(reads := store.reads) < store.capacity
+                    and oldest <= time <= (state := store.state).due
+                    and time <= not_after
+                    and len(state.reads) < state.capacity
                 ):
-                    reads.append(sighting)
+                    state.reads.append(sighting)
+                    state.arrivals.reads[place or event.zone] = time
                     continue
-            try:
-                outcome = self._take(event, not_after)
-            except ValueError as error:
-                outcome = "rejected"
-                refusals.append((index, str(error)))
+                arrival = Arrival(first + index, event.store, time, place or event.zone, sighting)
+                self._take(arrival, not_after)
             else:
-                if type(event) is Read:
-                    self.stores[event.store].reads.append(sighting)
-                if outcome == "used":
-                    self._release(self.stores[event.store])  # type: ignore[union-attr]
-            self._context.tally[outcome] += 1
-            others += 1
+                self._take_other(event, first + index, not_after)
+            others, oldest = others + 1, self._oldest
         self._context.tally["used"] += index + 1 - others
-        return refusals
+        dates.count_arrivals(index + 1)
+        for arrival in (*dates.held_since(first), *self._currencies.in_doubt()):
+            if arrival.number >= first and (arrival.id or dates.may_refuse(arrival)):
+                arrival.source = source(arrival.number - first)
+        self._first = inf
+        return sorted(self._refusals)
 
-    def hear(self, name: str, time: float) -> None:
+    def hear(self, name: str, device: str, time: float) -> None:
         """A store that another process assembles has had an event: it moves the chain's time."""
+        self._dates.take(Arrival(self._dates.arrivals, name, time, device))
+        self._dates.count_arrivals(1)
+
+    def left(self, name: str, time: float, epcs: list[str], returned: list[str]) -> None:
+        """Such a store has sold these tags or seen them leave, and has taken those back."""
         with suppress(ValueError):
-            store = self._store(name)
-            store.hear(time)
-            self._release(store)
+            tag, now = self._context.catalog.tag, self._dates.present
+            self._store(name).watch.left([*map(tag, epcs)], [*map(tag, returned)], min(time, now))
 
     def tick(self, seconds: float) -> None:
-        watermarks = self._clock.sweep(seconds, self.now)
-        if (now := chain_time(watermarks.values())) > self.now:
-            self._times["now"] = now
-        self._context.emit(Watermark(watermarks))
+        held = self.undecided
+        self._dates.tick(seconds)
+        if self.undecided < held:
+            self._sweep(0.0)  # What was held came before the idle time.
+        self._sweep(seconds)
 
     def finish(self) -> None:
+        self._dates.finish()
+        self._currencies.finish()
         for store in self.stores.values():
             store.flush()
-        latest = {n: s.state.latest for n, s in self.stores.items() if s.state.latest > -inf}
-        self._context.emit(Watermark(latest, final=True))
+        present = self._dates.present
+        latest = {name: store.state.latest for name, store in self.stores.items()}
+        believed = {n: t if t <= present + MAX_SKEW else present for n, t in latest.items()}
+        self._context.emit(Watermark({n: t for n, t in believed.items() if t > -inf}, final=True))
 
     def forget(self, horizon: float) -> None:
-        """Drop what is from before `horizon`, less a day. A receipt that old is refused."""
+        """Drop what is from before `horizon`, less a day. An event that old is refused."""
         horizon = min(horizon, self.now) - DAY
         if horizon <= self._times.get("horizon", -inf) + HOUR:
             return
         self._times["horizon"] = horizon
         self._cashier.forget(horizon)
         for store in list(self.stores.values()):
-            store.visits.forget(min(horizon, store.waiting_since))
+            store.forget(horizon)
             if store.empty and store.state.latest < horizon:
                 store.close()
                 self._clock.remove(self.stores.pop(store.name))
 
-    def _take(self, event: Decoded, not_after: float) -> str:
-        """Whether an event is used, a duplicate or ignored. Raises ValueError to reject it."""
-        if isinstance(event, Bad):
-            raise ValueError(event.reason)
-        if isinstance(event, Ignored):
-            tally, reason = self._context.tally, f"ignored: {event.reason}"
-            tally[reason if reason in tally or len(tally) < _MAX_REASONS else "ignored: other"] += 1
-            return "ignored"
-        time = self._checked_time(event, not_after)
-        if isinstance(event, Sale):
-            receipt = self._cashier.receipt(event, time)
-            store = self._store(event.store)
-            return "used" if store.file(event.id, receipt) else "duplicate"
-        store = self._store(event.store)
-        if not isinstance(event, Read):
-            if (voided := store.visits.receipt(event.id)) and voided.voided:
-                return "duplicate"
-            store.wait(time, event.id, void=True)
-        elif event.zone == "fitting" and not store.rooms.admits(event.epc, time):
-            raise ValueError(f"a new tag would pass the limit of {MAX_STAYS:,} in fitting rooms")
-        return "used"
+    @property
+    def _oldest(self) -> float:
+        return max(self._dates.oldest, self._times.get("horizon", _UNSET))
 
-    def _checked_time(self, event: Event, not_after: float) -> float:
-        time = event.time.timestamp()
-        if time > not_after:
-            raise ValueError(f"dated {event.time.isoformat()}, more than an hour in the future")
-        if time <= 0:
-            raise ValueError(f"dated {event.time.isoformat()}, which no working clock gives")
-        if isinstance(event, Sale) and time < (horizon := self._times.get("horizon", -inf)):
-            raise ValueError(
-                f"dated {event.time.isoformat()}, which has left the window: nothing before "
-                f"{datetime.fromtimestamp(horizon, UTC):%Y-%m-%d %H:%M} UTC is kept"
-            )
-        return time
+    def _take_other(self, event: Decoded, number: int, not_after: float) -> None:
+        tally = self._context.tally
+        if isinstance(event, Bad):
+            self._refuse(Arrival(number, "", 0.0), event.reason)
+        elif isinstance(event, Ignored):
+            reason = f"ignored: {event.reason}"
+            tally[reason if reason in tally or len(tally) < _MAX_REASONS else "ignored: other"] += 1
+            tally["ignored"] += 1
+        elif not isinstance(event, Read):
+            arrival = Arrival(number, event.store, event.time.timestamp(), id=event.id)
+            self._take(arrival, not_after, event if isinstance(event, Sale) else None)
+
+    def _take(self, arrival: Arrival, not_after: float, sale: Sale | None = None) -> None:
+        """Refuse at once what can be, and have the date of the rest judged."""
+        time = arrival.time
+        try:
+            store = self._store(arrival.store)
+            if sale:
+                rate, arrival.currency = self._currencies.rate(sale)
+                arrival.receipt = self._cashier.receipt(
+                    sale, min(max(time, _UNSET), not_after), rate
+                )
+            elif arrival.read and not store.rooms.admits(arrival.read):
+                raise ValueError(
+                    f"a new tag would pass the limit of {MAX_STAYS:,} in fitting rooms"
+                )
+        except ValueError as error:
+            self._refuse(arrival, str(error))
+            return
+        store.arrive(arrival)
+        if _UNSET <= time <= not_after:
+            self._dates.take(arrival)
+        else:
+            self._refuse_date(arrival, time - self._dates.present, certain=True)
+
+    def _believe(self, arrival: Arrival) -> None:
+        if arrival.time < self._times.get("horizon", -inf):
+            self._refuse_date(arrival, arrival.time - self._dates.present)
+        elif arrival.currency:
+            self._currencies.take(arrival)
+        else:
+            self._use(arrival)
+
+    def _use(self, arrival: Arrival) -> None:
+        is_new = needs_release = True
+        try:
+            store = self._store(arrival.store)
+            if arrival.read:
+                state = store.state
+                needs_release = arrival.time > state.due or len(state.reads) >= state.capacity
+                state.reads.append(arrival.read)
+            elif arrival.receipt:
+                is_new = store.file(arrival.id, arrival.receipt)
+            elif arrival.id:
+                is_new = store.void(arrival.id, arrival.time)
+            else:
+                store.hear(arrival.time)
+        except ValueError as error:
+            self._refuse(arrival, str(error))
+            return
+        if arrival.is_event:
+            self._context.tally["used" if is_new else "duplicate"] += 1
+        arrival.used = is_new
+        if is_new and needs_release:
+            store.release()
+            if self._clock.hear(store):
+                self._sweep(0.0)
+
+    def _withdraw(self, arrival: Arrival) -> None:
+        self._context.tally["used" if arrival.used else "duplicate"] -= 1
+        if arrival.receipt and arrival.store in self.stores:
+            self.stores[arrival.store].erase(arrival.id, arrival.receipt)
+
+    def _refuse(self, arrival: Arrival, reason: str) -> None:
+        if arrival.store and not arrival.is_event:
+            return
+        self._context.tally["rejected"] += 1
+        if arrival.number >= self._first:
+            self._refusals.append((int(arrival.number - self._first), reason))
+        else:
+            self.refused.append((arrival.source, reason))
+
+    def _refuse_date(self, arrival: Arrival, offset: float, *, certain: bool = False) -> None:
+        present = self._dates.present
+        if arrival.time < _UNSET:
+            fault = "which no working clock gives"
+        elif certain:
+            fault = "more than an hour in the future"
+        elif offset > 0:
+            fault = f"while the other events had come to {_utc(present)}"
+        else:
+            fault = f"which has left the window: the other events have come to {_utc(present)}"
+        device = f"reader {arrival.device!r}" if arrival.device else "the till"
+        check = f"check the clock of {device} at {arrival.store!r}"
+        self._refuse(arrival, f"dated {_utc(arrival.time)}, {fault}; {check}")
+        if arrival.is_event and present > -inf:
+            with suppress(ValueError):
+                self._store(arrival.store).watch.clock(arrival.device, "dates", offset, present)
+
+    def _sweep(self, seconds: float) -> None:
+        watermarks = self._clock.sweep(seconds, self.now)
+        if (now := chain_time(watermarks.values())) > self.now:
+            self._times["now"] = now
+        self._context.emit(Watermark(watermarks))
 
     def _store(self, name: str) -> Store:
         if name not in self.stores:
@@ -164,11 +274,12 @@ class Assembly:
         self.stores[name] = Store(name, self._context, self._watcher)
         self._clock.add(self.stores[name])
 
-    def _release(self, store: Store) -> None:
-        store.release()
-        if self._clock.hear(store):
-            self.tick(0.0)
-
-    def _notice(self) -> None:
+    def _collect(self) -> None:
         for store in self.stores.values():
-            store.notice()
+            store.collect()
+
+
+def _utc(time: float) -> str:
+    """A time within a day of the calendar's ends is shown as that end."""
+    moment = _EPOCH + timedelta(seconds=min(max(time, -62_135_596_800), 253_402_300_799))
+    return f"{moment.isoformat(' ', 'minutes')[:16]} UTC"

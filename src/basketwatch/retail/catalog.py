@@ -44,6 +44,10 @@ class Catalog:
         """False for what a catalog does not list, such as another retailer's goods."""
         return not self._master.products or sku in self._master.products
 
+    def lacks_barcode(self, code: str) -> bool:
+        """Whether a code is a GTIN that a catalog should list, and does not."""
+        return len(code) == 14 and code.isdigit() and not self.may_stock(code)
+
     def name(self, item: str) -> str:
         """What to call an item in front of people."""
         return self.product(item).name or item

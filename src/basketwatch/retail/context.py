@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from basketwatch.ledger import Ledger
 from basketwatch.retail.catalog import Catalog
 from basketwatch.retail.classes import Classifier
 from basketwatch.retail.records import Record
 from basketwatch.retail.settings import AssemblySettings
+from basketwatch.retail.unknown_barcodes import UnknownBarcodes
 
 
 @dataclass(frozen=True)
@@ -19,3 +21,7 @@ class Context:
     ledger: Ledger
     tally: Counter[str]
     emit: Callable[[Record], None]
+
+    @cached_property
+    def barcodes(self) -> UnknownBarcodes:
+        return UnknownBarcodes(self.catalog, self.tally)

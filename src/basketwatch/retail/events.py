@@ -35,6 +35,14 @@ class Line(Struct, omit_defaults=True, gc=False):
     amount: Decimal | None = None
     epc: Text | None = None
 
+    @property
+    def is_refund(self) -> bool:
+        """Whether it takes goods back, or none. A negative amount alone says so too."""
+        number = self.amount if self.quantity is None else self.quantity
+        if number is None or number.is_nan():
+            return False
+        return number < 0 or (number == 0 and self.quantity is not None)
+
 
 class Sale(Struct, tag="sale", omit_defaults=True, gc=False):
     """A receipt. Sent again with changes, it replaces the earlier one, unless `revised` is older.

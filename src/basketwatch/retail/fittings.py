@@ -1,12 +1,11 @@
 """From the reads of one store to its fittings.
 
-A *stay* is a run of reads of one tag in one fitting room. One that ends with enough reads and
-dwell gives a *garment*. A fitting is a group of garments whose stays overlap, so it ends when
-the room falls silent or all of its tags change.
+A fitting is closed when the store's clock says that its room has fallen silent. If the room's
+reader is slow, or uploads late, a read may still continue one of its stays. That stay then goes on
+where it was, and the longer fitting that it gives replaces the first.
 """
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from heapq import heapify, heappop, heappush, heapreplace
 from math import inf
 from operator import attrgetter
@@ -14,51 +13,10 @@ from operator import attrgetter
 from msgspec import Struct
 
 from basketwatch.retail.context import Context
+from basketwatch.retail.stays import Fitting, Garment, Sighting, Stay, grouped, joinable_until
+from basketwatch.retail.stock import Stock
 
 MAX_STAYS = 5_000
-
-Sighting = tuple[float, str, str, str, float, str]
-"""A read as (time, epc, zone, place, rssi, item), with "" or 0 for what it lacks. These sort
-into one order however they arrived."""
-
-
-class Stay(Struct, array_like=True, gc=False):
-    """`first` and `last` are times of reads; the other times are on the store's clock, which is
-    ahead of a read that comes late."""
-
-    tag: str
-    room: str
-    due: float
-    item: str = ""
-    first: float = 0
-    last: float = 0
-    reads: int = 0
-    rssi: float = 0
-    heard: float = 0
-    counted: float = 0
-    """When a read last counted: one that another place outreads is only heard."""
-    rival_rssi: float = 0
-    rival_until: float = -inf
-    abandoned: bool = False
-    """Left in the room after its fitting. Its reads count for nothing until they stop."""
-
-
-class Garment(Struct, array_like=True, frozen=True, order=True, gc=False):
-    first: float
-    last: float
-    tag: str
-    sku: str
-    item: str
-    read_interval: float
-
-
-class Fitting(Struct, array_like=True, gc=False):
-    id: str
-    start: float
-    end: float
-    garments: list[Garment]
-    unsold: bool = False
-    """Whether it counts as a transaction of its own."""
 
 
 class OpenRooms(Struct, array_like=True):
@@ -76,14 +34,14 @@ def _is_open(stay: Stay) -> bool:
 class Rooms:
     """Takes reads in time order, and puts each fitting in `closed` when it is complete."""
 
-    def __init__(self, state: OpenRooms, context: Context) -> None:
+    def __init__(self, state: OpenRooms, stock: Stock, context: Context) -> None:
         self.closed: list[Fitting] = []
-        self._state = state
+        self._state, self._stock = state, stock
         settings = context.settings.visits
         self._silence, self._min_reads = float(settings.silence), settings.min_reads
         self._min_dwell, self._max_dwell = float(settings.min_dwell), float(settings.max_dwell)
         self._catalog = context.catalog
-        self._tally = context.tally
+        self._tally, self._barcodes = context.tally, context.barcodes
         stays = [stay for room in state.stays.values() for stay in room.values()]
         self._deadlines = [(stay.due, stay.room, stay.tag, stay) for stay in stays]
         heapify(self._deadlines)
@@ -131,6 +89,7 @@ class Rooms:
             else:
                 self._place_out_of_run(own, time)
             own.reads += 1
+            own.rssi_sum += rssi
             own.counted = now
             if item:
                 own.item = item
@@ -141,9 +100,12 @@ class Rooms:
     def full(self) -> bool:
         return len(self._deadlines) >= MAX_STAYS
 
-    def admits(self, epc: str, time: float) -> bool:
-        """Whether a fitting-room read stays within the limit, or comes when a stay has ended."""
-        return not self.full or self._catalog.tag(epc) in self._by_tag or time > self.due
+    def admits(self, read: Sighting) -> bool:
+        """Whether a read stays within the limit, or comes when a stay has ended."""
+        time, epc, zone = read[:3]
+        if not self.full or zone != "fitting":
+            return True
+        return self._catalog.tag(epc) in self._by_tag or time > self.due
 
     def expire(self, now: float) -> None:
         """End the stays that have been silent, or there too long, by `now`."""
@@ -156,6 +118,8 @@ class Rooms:
                 stay.abandoned = True
             if stay.reads and stay.counted + silence <= due:
                 self._end(stay)
+                if stay.sold:
+                    self._leave_behind(room, tag, inf)
             if stay.heard + silence <= due:
                 heappop(deadlines)
                 self._forget(stay)
@@ -167,19 +131,18 @@ class Rooms:
                 self._settle(room)
 
     def sell(self, tag: str, time: float) -> None:
-        """Close the fitting that this tag is in. Whatever is still read there was left behind."""
+        """Close the fitting that this tag was in, as soon as the room has stopped reading it."""
         for stay in self._by_tag.get(tag, ()):
-            if stay.first <= time:
-                self._end(stay)
-                stay.abandoned = True
-                self._settle(stay.room)
+            stay.sold = True
         for room in list(self._state.garments):
-            while any(g.tag == tag and g.first <= time for g in self._state.garments.get(room, ())):
-                oldest = min(self._open_stays(room), key=attrgetter("first", "tag"), default=None)
-                if oldest:
-                    self._end(oldest)
-                    oldest.abandoned = True
-                self._settle(room)
+            self._leave_behind(room, tag, time)
+
+    def _leave_behind(self, room: str, tag: str, time: float) -> None:
+        """The customer has gone with this tag. What keeps their fitting open was left behind."""
+        while any(g.tag == tag and g.first <= time for g in self._state.garments.get(room, ())):
+            if oldest := min(self._open_stays(room), key=attrgetter("first", "tag"), default=None):
+                self._end(oldest, abandon=True)
+            self._settle(room)
 
     def _begin(self, tag: str, room: str, now: float) -> Stay:
         stay = Stay(tag, room, now + self._silence)
@@ -200,53 +163,72 @@ class Rooms:
 
     def _outread(self, stay: Stay, rssi: float, now: float) -> None:
         """Another place reads the tag more strongly: weaker reads here stop counting."""
+        if self._stock.is_inside(stay.room, stay.rssi):
+            return  # The other place's clock is off: the tag was there before, or is later.
         stay.rival_rssi, stay.rival_until = rssi, now + self._silence
         if stay.reads and not self._counts(stay):
             stay.reads = 0
 
     def _place_out_of_run(self, stay: Stay, time: float) -> None:
         """Place a read that starts a stay, or that came late."""
-        if stay.reads and stay.first - self._silence <= time <= stay.last:
+        silence = self._silence
+        if stay.reads and stay.first - silence <= time <= stay.last:
             stay.first = min(stay.first, time)
+            return
+        self._end(stay)
+        before = self._stock.latest(stay.room, stay.tag)
+        if before and before.first - silence <= time <= before.last + silence:
+            stay.first, stay.last = min(before.first, time), max(before.last, time)
+            stay.reads, stay.rssi_sum, stay.sold = before.reads, before.rssi_sum, before.sold
+            stay.abandoned |= before.abandoned
         else:
-            self._end(stay)
             stay.first = stay.last = time
+            stay.rssi_sum = 0.0
 
     def _counts(self, stay: Stay) -> bool:
         return stay.reads >= self._min_reads and stay.last - stay.first >= self._min_dwell
 
     def _open_stays(self, room: str) -> Iterable[Stay]:
-        return filter(_is_open, self._state.stays.get(room, {}).values())
+        stays, is_stock = self._state.stays.get(room, {}).values(), self._stock.is_stock
+        return (s for s in stays if _is_open(s) and not is_stock(room, s.tag, s.first, s.strength))
 
-    def _end(self, stay: Stay) -> None:
+    def _end(self, stay: Stay, *, abandon: bool = False) -> None:
+        if not stay.reads:
+            return
         dwell = stay.last - stay.first
-        if self._counts(stay) and not stay.abandoned and dwell <= self._max_dwell:
-            catalog = self._catalog
-            sku = catalog.sku(stay.item) if stay.item else catalog.sku_of_tag(stay.tag)
-            if sku is None:
-                self._tally["unknown tags"] += 1
-            elif (item := catalog.item(sku)) is None:
-                self._tally["excluded items"] += 1
+        is_try = self._counts(stay) and not stay.abandoned and dwell <= self._max_dwell
+        stay.abandoned |= abandon
+        self._stock.remember(stay)
+        if is_try and (garment := self._garment(stay)):
+            if self._stock.is_stock(stay.room, stay.tag, stay.first, stay.strength):
+                self._tally["stays of stock near a room"] += 1
             else:
-                interval = dwell / max(stay.reads - 1, 1)
-                garment = Garment(stay.first, stay.last, stay.tag, sku, item, interval)
+                self._stock.learn(stay.room, garment)
                 self._state.garments.setdefault(stay.room, []).append(garment)
         stay.reads = 0
 
+    def _garment(self, stay: Stay) -> Garment | None:
+        catalog = self._catalog
+        sku = catalog.sku(stay.item) if stay.item else catalog.sku_of_tag(stay.tag)
+        if sku is None or (item := catalog.item(sku)) is None:
+            self._tally["excluded items" if sku else "unknown tags"] += 1
+            return None
+        self._barcodes.notice(sku)
+        interval = (stay.last - stay.first) / max(stay.reads - 1, 1)
+        return Garment(stay.first, stay.last, stay.tag, sku, item, interval, stay.strength)
+
     def _settle(self, room: str) -> None:
         """Close each group of the room's garments that no open stay can still join."""
-        garments = sorted(self._state.garments.pop(room, ()))
+        garments = self._state.garments.pop(room, None)
         if not garments:
             return
         open_since = min((stay.first for stay in self._open_stays(room)), default=inf)
-        while garments:
-            start, end, size = garments[0].first, garments[0].last, 1
-            limit = start + self._max_dwell
-            while size < len(garments) and garments[size].first <= min(end, limit):
-                end, size = max(end, garments[size].last), size + 1
-            if open_since <= min(end, limit):
-                self._state.garments[room] = garments
-                return
-            name = f"fitting:{room}:{datetime.fromtimestamp(start, UTC):%Y%m%dT%H%M%S.%f}"
-            self.closed.append(Fitting(name, start, end, garments[:size]))
-            del garments[:size]
+        first = min(garments)
+        if open_since <= first.last:  # The usual case, while the rest of a fitting's stays end.
+            self._state.garments[room] = garments
+            return
+        for fitting in grouped(room, garments, self._max_dwell):
+            if open_since <= joinable_until(fitting, self._max_dwell):
+                self._state.garments.setdefault(room, []).extend(fitting.garments)
+            else:
+                self.closed.append(fitting)

@@ -3,19 +3,19 @@
 import secrets
 from collections.abc import Sequence
 from decimal import Decimal
-from math import inf
+from math import ceil, inf
 
 from msgspec import Struct
 
 from basketwatch.retail.context import Context
 from basketwatch.retail.customers import customer_hash, customer_key
 from basketwatch.retail.events import MAX_TEXT, MAX_UTILITY, Line, Sale
-from basketwatch.retail.fittings import Fitting
+from basketwatch.retail.stays import Fitting
 from basketwatch.settings import DAY
 
 MAX_CLASSES = 20_000
 
-_ZERO, _ONE = Decimal(0), Decimal(1)
+_ZERO = Decimal(0)
 _LARGEST = Decimal(MAX_UTILITY)
 
 
@@ -24,6 +24,7 @@ class Purchase(Struct, array_like=True, frozen=True, gc=False):
     item: str
     tag: str | None
     utility: int
+    pieces: int = 1
 
 
 class Receipt(Struct, array_like=True, gc=False):
@@ -38,6 +39,8 @@ class Receipt(Struct, array_like=True, gc=False):
     voided: bool = False
     returned: tuple[str, ...] = ()
     """The tags of its refund lines."""
+    refunds: tuple[Purchase, ...] = ()
+    """Its refund lines that name no tag."""
 
     def purchases(self) -> Sequence[Purchase]:
         if len(self.parts) == 1 and "" in self.parts:
@@ -46,7 +49,7 @@ class Receipt(Struct, array_like=True, gc=False):
 
 
 class Cashier:
-    """Checks each sale against the limits, the currency and the assortment, and prices it."""
+    """Checks each sale against the limits and the assortment, and prices it."""
 
     def __init__(self, context: Context) -> None:
         settings, ledger = context.settings, context.ledger
@@ -55,8 +58,7 @@ class Cashier:
         self._settings = settings
         self._catalog = context.catalog
         self._classifier = context.classifier
-        self._tally = context.tally
-        self._currencies = ledger.table("currency", "", str)
+        self._tally, self._barcodes = context.tally, context.barcodes
         self._classes = ledger.table("class", "", float)
         keys = ledger.table("key", "", bytes)
         if settings.visits.customer_key:
@@ -64,15 +66,20 @@ class Cashier:
         else:
             self._key = keys["customer"] = keys.get("customer") or secrets.token_bytes(32)
 
-    def receipt(self, sale: Sale, time: float) -> Receipt:
-        """Raises ValueError with the reason for a reject."""
+    def receipt(self, sale: Sale, time: float, rate: Decimal) -> Receipt:
+        """`rate` converts its currency. Raises ValueError with the reason for a reject."""
         attributes = self._attributes(sale)
-        purchases = self._purchases(sale, self._rate(sale))
+        purchases = self._purchases(sale, rate)
         self._admit(self._classifier.class_of(sale.store, time, False, attributes), time)
         receipt = Receipt(time, {sale.part or "": purchases}, attributes)
         if len(purchases) < len(sale.lines):
-            refunded = (line.epc for line in sale.lines if line.epc and _is_refund(line))
-            receipt.returned = tuple(map(self._catalog.tag, refunded))
+            refunds = [line for line in sale.lines if line.is_refund]
+            receipt.returned = tuple(self._catalog.tag(line.epc) for line in refunds if line.epc)
+            receipt.refunds = tuple(
+                Purchase(self._catalog.sku(line.item), "", None, 0, _pieces(line))
+                for line in refunds
+                if line.item and not line.epc and line.quantity != _ZERO
+            )
         if sale.customer:
             receipt.customer = customer_hash(sale.customer, self._key)
         if sale.revised:
@@ -93,24 +100,6 @@ class Cashier:
                 attributes[name] = str(value).lower() if isinstance(value, bool) else str(value)
         return attributes
 
-    def _rate(self, sale: Sale) -> Decimal:
-        """What one unit of the sale's currency is in its scope's."""
-        currency = sale.currency or self._classifier.facts(sale.store).currency
-        if currency is None or self._settings.items.utility == "quantity":
-            return _ONE
-        money, currency = self._settings.money, currency.upper()
-        scope = self._classifier.scope(sale.store)
-        if money.currency is None and scope not in self._currencies:
-            self._currencies[scope] = currency
-        own = (money.currency or self._currencies[scope]).upper()
-        rate = _ONE if currency == own else money.rates.get(currency)
-        if rate is None:
-            raise ValueError(
-                f"the sale is in {currency} and the others in {own}: set `money.currency` and "
-                f"`money.rates.{currency}`, or part the stores with `classes.scope`"
-            )
-        return rate
-
     def _purchases(self, sale: Sale, rate: Decimal) -> list[Purchase]:
         catalog = self._catalog
         purchases: list[Purchase] = []
@@ -123,7 +112,8 @@ class Cashier:
                 sku = catalog.sku_of_tag(tag)
             else:
                 raise ValueError("a line has neither `item` nor `epc`")
-            if _is_refund(line):
+            _check_numbers(line)
+            if line.is_refund:
                 self._tally["refund lines"] += 1
             elif sku is None:
                 self._tally["unknown tags"] += 1
@@ -132,8 +122,12 @@ class Cashier:
             else:
                 if catalog.lacks_margin(sku):
                     self._tally["lines without a margin"] += 1
-                purchase = Purchase(sku, item, tag, catalog.utility(sku, line, rate))
-                (discounts if line.amount and line.amount < _ZERO else purchases).append(purchase)
+                self._barcodes.notice(sku)
+                utility = catalog.utility(sku, line, rate)
+                if line.amount and line.amount < _ZERO:
+                    discounts.append(Purchase(sku, item, tag, utility, pieces=0))
+                else:
+                    purchases.append(Purchase(sku, item, tag, utility, _pieces(line)))
         if self._settings.items.strict:
             for purchase in purchases:
                 if sale.store not in catalog.assortment.get(purchase.sku, (sale.store,)):
@@ -158,10 +152,11 @@ class Cashier:
             del self._classes[class_]
 
 
-def _is_refund(line: Line) -> bool:
-    """A line that takes goods back, or none. A negative amount alone says so too."""
-    quantity, amount = line.quantity, line.amount
-    for number in (quantity, amount):
+def _pieces(line: Line) -> int:
+    return ceil(abs(line.quantity)) if line.quantity else 1
+
+
+def _check_numbers(line: Line) -> None:
+    for number in (line.quantity, line.amount):
         if number and not (number.is_finite() and number.copy_abs() <= _LARGEST):
             raise ValueError(f"a quantity or amount is not a number within ±{MAX_UTILITY:,}")
-    return quantity <= _ZERO if quantity is not None else amount is not None and amount < _ZERO

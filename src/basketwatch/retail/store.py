@@ -4,31 +4,54 @@ from bisect import bisect_left
 from heapq import heappop, heappush
 from math import inf, nextafter
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
+from basketwatch.retail.arrival import Arrival
+from basketwatch.retail.arrival_order import ArrivalOrder
 from basketwatch.retail.context import Context
-from basketwatch.retail.fittings import OpenRooms, Rooms, Sighting
+from basketwatch.retail.dates import FAR
+from basketwatch.retail.fittings import OpenRooms, Rooms
 from basketwatch.retail.receipts import Receipt
 from basketwatch.retail.records import Shelf
+from basketwatch.retail.skew import MAX_DEVICES, Device, Offsets
+from basketwatch.retail.stays import Sighting
+from basketwatch.retail.stock import Stock
 from basketwatch.retail.visits import Visits
 from basketwatch.retail.watch import Watcher
-from basketwatch.settings import DAY, MINUTE
+from basketwatch.settings import DAY, HOUR, MINUTE
 
 MAX_WAITING = 200_000
 
 _STRIDE, _BATCH = 2 * MINUTE, 128
 """Reads gather for this long, or to this many, unless a receipt or a tick comes sooner."""
+_REVIEW = 10 * MINUTE
+"""What is learned of stock and of clocks is applied to past visits at most this often."""
+_TABLES = ("store", "receipt", "fitting", "room tag", "room level", "device")
 
 
 class StoreState(Struct, array_like=True):
+    """All that decides when a store next does what, so that a restart changes nothing."""
+
     latest: float = -inf
     """The time of the latest event."""
     clock: float = -inf
     """`latest`, moved on by the time for which the store has been idle."""
     reads: list[Sighting] = []
     receipts: list[tuple[float, bool, str]] = []
-    """A heap of (time, whether it is a void, receipt id)."""
+    """A heap of (time, whether it is a void, the receipt's key or the void's id)."""
     rooms: OpenRooms = field(default_factory=OpenRooms)
+    arrivals: ArrivalOrder = field(default_factory=ArrivalOrder)
+    noticed: int = 0
+    """So many of `reads` are in order. Callers append, and `release` past `due` or `capacity`."""
+    due: float = -inf
+    capacity: int = 0
+    wake: float = -inf
+    """Nothing is waiting for the clock to pass any earlier time."""
+    heard: bool = False
+    review: float = -inf
+    """The earliest time for the next review."""
+    unreviewed: float = inf
+    """The earliest fitting that it concerns."""
 
 
 class Store:
@@ -40,17 +63,11 @@ class Store:
         self._lateness = float(context.settings.visits.lateness)
         self._table = context.ledger.table("store", name, StoreState)
         self.state = self._table.setdefault("", StoreState())
-        self.rooms = Rooms(self.state.rooms, context)
-        self.visits = Visits(name, context)
-        self._watch = watcher(name, context, self.visits)
-        self.reads = self.state.reads
-        """Callers append to this directly, then `release` once past `due` or `capacity`."""
-        self.due = -inf
-        self.capacity = 0
-        self.wake = -inf
-        """Nothing is waiting for the clock to pass any earlier time."""
-        self._noticed = len(self.reads)
-        self._heard = False
+        self._stock = Stock(name, context.ledger)
+        self._offsets = Offsets(context.ledger.table("device", name, Device), self._report_walks)
+        self.rooms = Rooms(self.state.rooms, self._stock, context)
+        self.visits = Visits(name, context, self._offsets, self._stock)
+        self.watch = watcher(name, context, self.visits)
         self._shelved: set[str] = set()
         self._shelf_day = -inf
 
@@ -60,105 +77,181 @@ class Store:
 
     @property
     def empty(self) -> bool:
-        held = self.reads or self.state.receipts or len(self.rooms) or len(self.visits)
-        return not held and self._watch.idle
+        held = self.state.reads or self.state.receipts or len(self.rooms) or len(self.visits)
+        return not held and self.watch.idle
 
     @property
     def waiting_since(self) -> float:
         """The time of the first receipt or void that has not been assembled."""
         return self.state.receipts[0][0] if self.state.receipts else inf
 
-    def file(self, receipt_id: str, receipt: Receipt) -> bool:
+    def arrive(self, arrival: Arrival) -> None:
+        """Note the order in which an event came, before its date is judged."""
+        order = self.state.arrivals
+        if arrival.read:
+            if len(order.reads) >= MAX_DEVICES:
+                order.reads.clear()
+            order.reads[arrival.device] = arrival.time
+        elif arrival.receipt and (order.reads or order.read > -inf):
+            order.compare(arrival.time, self._report_arrivals)
+            if abs(arrival.time - order.read) > FAR:
+                self.watch.misdated(arrival.id, structs.replace(arrival.receipt, time=order.read))
+        self._table.touch("")
+
+    def file(self, id: str, receipt: Receipt) -> bool:
         """Keep a receipt, or a part or revision of it. False if nothing is new."""
-        if is_new := self.visits.file(receipt_id, receipt):
-            self.wait(receipt.time, receipt_id, void=False)
+        book = self.visits.receipts
+        key = book.key_of(id, receipt)
+        is_revision = "" in receipt.parts and key in book
+        if is_new := book.file(key, receipt):
+            self._context.tally["revised receipts"] += is_revision
+            self._wait(receipt.time, key, void=False)
         return is_new
 
-    def wait(self, time: float, receipt_id: str, *, void: bool) -> None:
-        heappush(self.state.receipts, (time, void, receipt_id))
-        self.hear(time)
+    def void(self, id: str, time: float) -> bool:
+        """False if the receipt is void already."""
+        book = self.visits.receipts
+        if (known := book.get(book.key_of_void(id, time))) and known.voided:
+            return False
+        self._wait(time, id, void=True)
+        return True
+
+    def erase(self, id: str, receipt: Receipt) -> None:
+        """Take a receipt out as if it had never come."""
+        book = self.visits.receipts
+        if (key := book.key_of(id, receipt)) in book:
+            self.visits.void(key, receipt.time)
+            book.remove(key)
 
     def heard(self) -> bool:
         """Whether any event has come since the last call."""
-        self.notice()
-        heard, self._heard = self._heard, False
+        self._notice()
+        heard, self.state.heard = self.state.heard, False
+        if heard:
+            self._table.touch("")
         return heard
 
-    def notice(self) -> None:
-        """Take account of the reads that were appended."""
-        if len(self.reads) > self._noticed:
-            self.reads.sort()
-            self._noticed = len(self.reads)
-            self.hear(self.reads[-1][0])
+    def collect(self) -> None:
+        """Have the next checkpoint keep the reads that were appended."""
+        if len(self.state.reads) > self.state.noticed:
+            self._table.touch("")
 
     def release(self) -> None:
         """Assemble everything that is earlier than the watermark."""
-        self.notice()
+        self._notice()
         state = self.state
-        crowded = len(self.reads) + len(state.receipts) >= MAX_WAITING
+        crowded = len(state.reads) + len(state.receipts) >= MAX_WAITING
         self._assemble(nextafter(state.clock, inf) if crowded else self.watermark)
         next_receipt = self.waiting_since
-        next_read = self.reads[0][0] if self.reads else inf
-        waiting = min(next_receipt, next_read, self.rooms.due, self.visits.unclaimed.due)
-        self.wake = min(waiting, self._watch.due) + self._lateness
-        self.due = min(state.clock + _STRIDE, next_receipt + self._lateness)
-        self.capacity = 0 if self.rooms.full else len(self.reads) * 5 // 4 + _BATCH
+        next_read = state.reads[0][0] if state.reads else inf
+        review = state.review if state.unreviewed < inf else inf
+        waiting = min(next_receipt, next_read, self.rooms.due, self.visits.unclaimed.due, review)
+        state.wake = min(waiting, self.watch.due) + self._lateness
+        state.due = min(state.clock + _STRIDE, next_receipt + self._lateness)
+        state.capacity = 0 if self.rooms.full else len(state.reads) * 5 // 4 + _BATCH
 
     def flush(self) -> None:
         """Assemble everything, as if no event will come again."""
-        self.notice()
+        self._notice()
         self._assemble(inf)
-        self._watch.finish()
+        self.watch.finish()
+
+    def forget(self, horizon: float) -> None:
+        self.visits.forget(min(horizon, self.waiting_since))
 
     def close(self) -> None:
-        self.visits.close()
-        self._watch.close()
-        self._context.ledger.drop("store", self.name)
+        self.watch.close()
+        for kind in _TABLES:
+            self._context.ledger.drop(kind, self.name)
 
     def hear(self, time: float) -> None:
         state = self.state
         if time > state.latest:
+            if time // HOUR > state.latest // HOUR:
+                self._stock.forget(time - HOUR)
             state.latest = time
         if time > state.clock:
             state.clock = time
-        self._heard, self.wake = True, -inf
+        state.heard, state.wake = True, -inf
         self._table.touch("")
 
+    def _wait(self, time: float, name: str, *, void: bool) -> None:
+        heappush(self.state.receipts, (time, void, name))
+        self.hear(time)
+
+    def _notice(self) -> None:
+        """Take account of the reads that were appended."""
+        state = self.state
+        if len(state.reads) > state.noticed:
+            state.reads.sort()
+            state.noticed = len(state.reads)
+            self.hear(state.reads[-1][0])
+
+    def _report_walks(self, device: str, offset: float | None) -> None:
+        self.watch.clock(device, "walks", offset, self.state.rooms.now)
+
+    def _report_arrivals(self, device: str, offset: float | None) -> None:
+        """Until the store has a clock, the tills' time serves, unless that may be what is wrong."""
+        if self.state.clock > -inf:
+            self.watch.clock(device, "arrival", offset, self.state.clock)
+        elif abs(offset or 0) < FAR:
+            self.watch.clock(device, "arrival", offset, self.state.arrivals.receipt)
+
     def _assemble(self, until: float) -> None:
-        receipts, visits = self.state.receipts, self.visits
+        receipts, visits, rooms = self.state.receipts, self.visits, self.state.rooms
         while receipts and receipts[0][0] < until:
-            time, void, id = due = heappop(receipts)
+            time, void, name = due = heappop(receipts)
             if receipts and receipts[0] == due:
                 continue  # a further part of the same receipt
             self._read(nextafter(time, inf))
             self._close_fittings(time)
             if void:
-                if receipt := visits.receipt(id):
-                    self._watch.void(receipt, self.state.rooms.now)
-                visits.void(id, time)
-            elif (receipt := visits.receipt(id)) and not receipt.voided:
-                self._watch.sell(receipt, self.state.rooms.now)
-                for purchase in receipt.purchases():
-                    if purchase.tag:
-                        self.rooms.sell(purchase.tag, time)
-                visits.count(id, receipt, self.rooms.closed)
-                self.rooms.closed.clear()
+                receipt = visits.receipts.get(key := visits.receipts.key_of_void(name, time))
+                visits.void(key, time)
+                if receipt:
+                    self.watch.void(receipt, rooms.now)
+            elif (receipt := visits.receipts.get(name)) and not receipt.voided:
+                self._sell(name, receipt)
         self._read(until)
         self._close_fittings(until)
-        if self._watch.due <= until < inf:
-            self._watch.advance(until)
+        if self.watch.due <= until < inf:
+            self.watch.advance(until)
+        self._review(until)
         self._table.touch("")
 
-    def _read(self, until: float) -> None:
-        if not self.reads or self.reads[0][0] >= until:
+    def _sell(self, key: str, receipt: Receipt) -> None:
+        visits = self.visits
+        if has_rooms := len(self.rooms) or len(visits.unclaimed) or self._offsets:
+            for purchase in receipt.purchases():
+                if purchase.tag:
+                    self.rooms.sell(purchase.tag, receipt.time)
+            if self.rooms.closed:
+                self._close_fittings(receipt.time)
+                receipt = visits.receipts.get(key) or receipt
+        self.watch.sell(receipt, self.state.rooms.now)
+        visits.count(key, receipt, has_rooms=bool(has_rooms))
+
+    def _review(self, now: float) -> None:
+        state, stock, offsets = self.state, self._stock, self._offsets
+        since = min(state.unreviewed, stock.changed_since, offsets.changed_since)
+        if since == inf:
             return
-        count = bisect_left(self.reads, (until,))
-        reads = self.reads[:count]
-        del self.reads[:count]
-        self._noticed -= count
+        state.unreviewed, stock.changed_since, offsets.changed_since = since, inf, inf
+        if now >= state.review:
+            state.unreviewed, state.review = inf, state.clock + _REVIEW
+            self.visits.review(since)
+
+    def _read(self, until: float) -> None:
+        waiting = self.state.reads
+        if not waiting or waiting[0][0] >= until:
+            return
+        count = bisect_left(waiting, (until,))
+        reads = waiting[:count]
+        del waiting[:count]
+        self.state.noticed -= count
         now = self.state.rooms.now
         notable = self.rooms.read(reads)
-        self._watch.read(reads, notable, now)
+        self.watch.read(reads, notable, now)
         for time, epc, zone, _, _, item in notable:
             if zone != "shelf":
                 continue
@@ -185,4 +278,5 @@ class Store:
             visits.offer(fitting)
         rooms.closed.clear()
         if visits.unclaimed.due < now:
+            self._review(now)
             visits.expire(now)

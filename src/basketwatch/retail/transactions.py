@@ -6,9 +6,9 @@ from msgspec import structs
 
 from basketwatch.retail.catalog import Catalog
 from basketwatch.retail.context import Context
-from basketwatch.retail.fittings import Fitting, Garment
 from basketwatch.retail.receipts import Purchase, Receipt
 from basketwatch.retail.records import Add, Measures, SizeChange
+from basketwatch.retail.stays import Fitting, Garment
 
 
 def of_receipt(store: str, id: str, receipt: Receipt, context: Context) -> Add:

@@ -1,132 +1,105 @@
-"""Joins the receipts of one store to its fittings, so that each visit is one transaction."""
+"""Joins the receipts of one store to its fittings, so that each visit is one transaction.
 
-from collections.abc import Iterable
-from math import inf, nextafter
+Whenever a receipt or a fitting comes, goes or changes, the receipts that it concerns give up
+their fittings and claim afresh. So it does not matter which of the two came first.
+"""
 
-from msgspec import Struct, msgpack
-from sortedcontainers import SortedList
+from collections.abc import Iterable, Iterator
+from math import inf
+
+from msgspec import structs
 
 from basketwatch.retail import transactions
 from basketwatch.retail.context import Context
-from basketwatch.retail.events import MAX_LINES
-from basketwatch.retail.fittings import Fitting
+from basketwatch.retail.dates import FAR
+from basketwatch.retail.receipt_book import ReceiptBook
 from basketwatch.retail.receipts import Receipt
 from basketwatch.retail.records import Retract
+from basketwatch.retail.skew import BY_ITEM, BY_TAG, MAX_SKEW, PRECISION, TO_TILL, Gap, Offsets
+from basketwatch.retail.stays import Fitting, Garment, grouped
+from basketwatch.retail.stock import Stock
 from basketwatch.retail.unclaimed import Clue, Unclaimed, clue, clues
+from basketwatch.settings import HOUR, MINUTE
 
-MAX_PARTS = 2_000
+_EARLY = {True: MAX_SKEW + PRECISION, False: PRECISION}
+"""How long before a fitting's end a sale may seem to be, by tag and by item."""
+_NEAR = MAX_SKEW + 10 * MINUTE
+_WIDE = {True: FAR, False: HOUR + 10 * MINUTE}
+"""How far a sale may be from a fitting, by tag and by item, and still be evidence of an offset."""
+_LOST = 4
+"""After so many fittings with no sale where it is expected, a room's sales are sought widely."""
 
-
-class _Dated(Struct, array_like=True, gc=False):
-    """The first field of a stored receipt."""
-
-    time: float
-
-
-_encode, _decode = msgpack.Encoder().encode, msgpack.Decoder(Receipt).decode
+Receipts = dict[str, Receipt]
 
 
 class Visits:
-    """Receipts are remembered, encoded, for as long as a repeat or a void could matter."""
-
-    def __init__(self, store: str, context: Context) -> None:
-        self._store = store
-        self._context = context
-        self._settings = context.settings.visits
+    def __init__(self, store: str, context: Context, offsets: Offsets, stock: Stock) -> None:
+        self._store, self._context = store, context
+        self.offsets, self._stock = offsets, stock
+        self._link = float(context.settings.visits.link)
+        self._longest = float(context.settings.visits.max_dwell)
         self._scope = context.classifier.scope(store)
-        self._receipts = context.ledger.table("receipt", store, bytes)
-        self.unclaimed = Unclaimed(context.ledger.table("fitting", store, Fitting), self._settings)
-        dated = msgpack.Decoder(_Dated).decode
-        self._order = SortedList((dated(raw).time, id) for id, raw in self._receipts.items())
+        self.receipts = ReceiptBook(context.ledger.table("receipt", store, bytes))
+        self.unclaimed = Unclaimed(context.ledger.table("fitting", store, Fitting), self._link)
 
     def __len__(self) -> int:
-        return len(self._receipts) + len(self.unclaimed)
+        return len(self.receipts) + len(self.unclaimed)
 
-    def receipt(self, id: str) -> Receipt | None:
-        stored = self._receipts.get(id)
-        return _decode(stored) if stored else None
-
-    def sold_untagged(self, sku: str, start: float, end: float) -> bool:
-        """Whether a receipt of this period has a line of the SKU that names no tag."""
-        code = sku.encode()
-        for _, id in self._order.irange((start, ""), (nextafter(end, inf), ""), reverse=True):
-            if code in (stored := self._receipts[id]):
-                purchases = _decode(stored).purchases()
-                if any(purchase.sku == sku and not purchase.tag for purchase in purchases):
-                    return True
-        return False
-
-    def file(self, id: str, new: Receipt) -> bool:
-        """Keep a receipt, or a part or revision of it, until `count`. False if nothing is new."""
-        old = self.receipt(id)
-        if old:
-            if old.voided or new.revised < old.revised:
-                return False
-            new.fittings, new.counted = old.fittings, old.counted
-            if "" not in new.parts:
-                new.time, new.customer = min(old.time, new.time), old.customer or new.customer
-                new.parts, new.attributes = old.parts | new.parts, new.attributes | old.attributes
-                new.returned = tuple(dict.fromkeys(old.returned + new.returned))[:MAX_LINES]
-            if len(new.parts) > MAX_PARTS or sum(map(len, new.parts.values())) > MAX_LINES:
-                raise ValueError(
-                    f"the receipt is past the limit of {MAX_PARTS:,} parts or {MAX_LINES:,} lines"
-                )
-            if new == old:
-                return False
-            self._context.tally["revised receipts"] += "" in new.parts
-            self._order.remove((old.time, id))
-        self._order.add((new.time, id))
-        self._receipts[id] = _encode(new)
-        return True
-
-    def count(self, id: str, receipt: Receipt, closed: list[Fitting]) -> None:
-        """Make a filed receipt a transaction. It has first claim on the fittings that it closed."""
-        free, receipt.fittings = [*receipt.fittings, *closed], []
-        free = [fitting for fitting in free if fitting not in self.unclaimed]
-        for fitting in free:
-            self.unclaimed.add(fitting)
+    def count(self, key: str, receipt: Receipt, *, has_rooms: bool) -> None:
+        """Make a filed receipt a transaction."""
         purchases, bulk = receipt.purchases(), self._context.settings.items.bulk
         if bulk and len({purchase.item for purchase in purchases}) > bulk:
             self._context.tally["bulk orders"] += 1
             purchases = []
-        if len(self.unclaimed):
-            self._claim(receipt, sorted(map(clue, purchases), reverse=True))
-        self._publish(id, receipt, counted=bool(purchases))
-        for fitting in free:
-            if fitting in self.unclaimed:
-                self.unclaimed.remove(fitting)
-                self.offer(fitting)
+        if not purchases:
+            self._withdraw(key, receipt)
+        elif has_rooms or receipt.fittings:
+            wanted = {clue(purchase) for purchase in purchases}
+            if not receipt.counted:
+                self._observe_receipt(receipt.time, wanted)
+            self._rejoin(self._rivals(receipt, wanted) | {key: receipt}, changed=key)
+        else:
+            self._publish(key, receipt)
 
-    def void(self, id: str, time: float) -> None:
+    def void(self, key: str, time: float) -> None:
         """Take a receipt back out and free its fittings, or remember the void until it comes."""
-        receipt = self.receipt(id)
-        if receipt is None:
-            receipt = Receipt(time)
-            self._order.add((time, id))
-        freed = receipt.fittings
-        self._publish(
-            id, Receipt(receipt.time, counted=receipt.counted, voided=True), counted=False
-        )
-        for fitting in freed:
-            self.offer(fitting)
+        receipt = self.receipts.get(key) or Receipt(time)
+        voided = Receipt(receipt.time, fittings=receipt.fittings, revised=receipt.revised)
+        self._withdraw(key, structs.replace(voided, counted=receipt.counted, voided=True))
 
     def offer(self, fitting: Fitting) -> None:
-        """Join a fitting to a receipt that was counted before it closed, or let it wait for one."""
-        if fitting in self.unclaimed:
-            return
-        own, last = clues(fitting), nextafter(fitting.end + self._settings.link, inf)
-        for _, id in self._order.irange((fitting.end, ""), (last, "")):
-            receipt = _decode(self._receipts[id])
-            if not receipt.counted or own.isdisjoint(map(clue, receipt.purchases())):
-                continue
-            if any(joined.id == fitting.id for joined in receipt.fittings):
-                return
-            unmet = set(map(clue, receipt.purchases())).difference(*map(clues, receipt.fittings))
-            if not own.isdisjoint(unmet):
-                receipt.fittings.append(fitting)
-                self._publish(id, receipt, counted=True)
-                return
-        self.unclaimed.add(fitting)
+        """Take a fitting that has closed, in place of any that its stays have given before."""
+        fitting.offset = self.offsets.of(_place(fitting), fitting.end)
+        own = clues(fitting)
+        near = self._near(fitting, own)
+        held = (other for receipt in near.values() for other in receipt.fittings)
+        known = {other.id: other for other in (*self._with_tags_of(fitting), *held)}.values()
+        if old := [other for other in known if _share_a_stay(other, fitting)]:
+            garments = [garment for one in (*old, fitting) for garment in one.garments]
+            self._replace(old, self._regrouped(fitting.room, garments), near)
+        else:
+            self._observe_fitting(fitting, own)
+            self._replace([], [fitting], near)
+
+    def review(self, since: float) -> None:
+        """Apply what has been learned of stock and of offsets to the fittings from this time on."""
+        receipts = dict(self.receipts.between(since - FAR, inf))
+        held = [fitting for receipt in receipts.values() for fitting in receipt.fittings]
+        old, new = [], []
+        for fitting in (*self.unclaimed.since(since - FAR), *held):
+            if fitting.end >= since:
+                again = self._regrouped(fitting.room, fitting.garments)
+                if not _are_same([fitting], again):
+                    old.append(fitting)
+                    new += again
+        if old:
+            start = min(fitting.ended for fitting in old + new) - _EARLY[True]
+            self._replace(old, new, {k: r for k, r in receipts.items() if r.time >= start})
+
+    def tries(self, tag: str, since: float) -> Iterator[tuple[str, float]]:
+        """The room and first read of each unclaimed try of a tag, in fittings since this time."""
+        for fitting in self.unclaimed.between((True, tag), since, inf):
+            yield from ((_place(fitting), g.first) for g in fitting.garments if g.tag == tag)
 
     def expire(self, now: float) -> None:
         for fitting in self.unclaimed.unsold(now):
@@ -134,35 +107,139 @@ class Visits:
 
     def forget(self, horizon: float) -> None:
         self.unclaimed.forget(horizon)
-        stale = self._order.bisect_left((horizon, ""))
-        for _, id in self._order.islice(stop=stale):
-            del self._receipts[id]
-        del self._order[:stale]
+        self.receipts.forget(horizon)
 
-    def close(self) -> None:
-        """Give up the tables of a store that has nothing left in them."""
-        self._context.ledger.drop("receipt", self._store)
-        self._context.ledger.drop("fitting", self._store)
-
-    def _claim(self, receipt: Receipt, keys: Iterable[Clue]) -> None:
-        """Claim by tags, then by the items that no fitting claimed so far explains."""
-        met: set[Clue] = set()
-        for key in keys:
-            if key in met:
-                continue
-            fitting = self.unclaimed.latest(key, receipt.time)
-            if fitting:
-                self.unclaimed.remove(fitting)
-                if fitting.unsold:
-                    self._context.emit(Retract(self._scope, self._store, fitting.id))
-                receipt.fittings.append(fitting)
-                met |= clues(fitting)
-
-    def _publish(self, id: str, receipt: Receipt, *, counted: bool) -> None:
+    def _withdraw(self, key: str, receipt: Receipt) -> None:
         if receipt.counted:
-            self._context.emit(Retract(self._scope, self._store, id))
-        receipt.counted = counted
-        receipt.fittings.sort(key=lambda fitting: fitting.id)
-        self._receipts[id] = _encode(receipt)
-        if counted:
-            self._context.emit(transactions.of_receipt(self._store, id, receipt, self._context))
+            self._context.emit(Retract(self._scope, self._store, key))
+        freed, receipt.fittings, receipt.counted = receipt.fittings, [], False
+        self.receipts.put(key, receipt)
+        for fitting in freed:
+            self._replace([], [fitting], self._near(fitting, clues(fitting)))
+
+    def _near(self, fitting: Fitting, own: set[Clue]) -> Receipts:
+        """The receipts that could claim a fitting, or hold an earlier form of it."""
+        start, end = fitting.start - fitting.offset - _EARLY[True], fitting.ended + self._link
+        return dict(self.receipts.naming([code for _, code in own], start, end))
+
+    def _with_tags_of(self, fitting: Fitting) -> Iterator[Fitting]:
+        for garment in fitting.garments:
+            yield from self.unclaimed.between((True, garment.tag), fitting.start - FAR, inf)
+
+    def _rivals(self, receipt: Receipt, wanted: set[Clue]) -> Receipts:
+        """The receipts that hold a fitting to which this one may have a better claim."""
+        start, end = receipt.time - self._link - _EARLY[True], receipt.time + self._link
+        near = self.receipts.naming([code for _, code in wanted], start, end)
+        return {key: r for key, r in near if any(wanted & clues(f) for f in r.fittings)}
+
+    def _regrouped(self, room: str, garments: Iterable[Garment]) -> list[Fitting]:
+        is_stock = self._stock.is_stock
+        tried = [g for g in garments if not is_stock(room, g.tag, g.first, g.strength)]
+        fittings = grouped(room, tried, self._longest)
+        for fitting in fittings:
+            fitting.offset = self.offsets.of(_place(fitting), fitting.end)
+        return fittings
+
+    def _replace(self, old: list[Fitting], new: list[Fitting], near: Receipts) -> None:
+        """Put some fittings in the place of others, which only these receipts can hold."""
+        if _are_same(old, new):
+            return
+        gone = {fitting.id for fitting in old}
+        for id in gone:
+            if waiting := self.unclaimed.get(id):
+                self._take(waiting)
+        for fitting in new:
+            if same_start := self.unclaimed.get(fitting.id):
+                self._take(same_start)
+            self.unclaimed.add(fitting)
+        if near:
+            self._rejoin({k: r for k, r in near.items() if r.counted and r.purchases()}, gone=gone)
+
+    def _rejoin(self, receipts: Receipts, changed: str = "", gone: Iterable[str] = ()) -> None:
+        """Let receipts claim afresh: by tags, then by items, then those that seem too early."""
+        before = {key: receipt.fittings for key, receipt in receipts.items()}
+        for receipt in receipts.values():
+            for fitting in receipt.fittings:
+                if fitting.id not in gone and not self.unclaimed.get(fitting.id):
+                    self.unclaimed.add(fitting)
+            receipt.fittings = []
+        order = sorted(receipts, key=lambda key: (receipts[key].time, key))
+        unmet = {key: set(map(clue, receipts[key].purchases())) for key in order}
+        for by_tag, early in ((True, False), (True, True), (False, False), (False, True)):
+            for key in order:
+                if unmet[key]:
+                    self._claim(receipts[key], unmet[key], by_tag, early)
+        for key in order:
+            receipt = receipts[key]
+            receipt.fittings.sort(key=lambda fitting: fitting.id)
+            if key == changed or receipt.fittings != before[key]:
+                self._publish(key, receipt)
+
+    def _claim(self, receipt: Receipt, unmet: set[Clue], by_tag: bool, early: bool) -> None:
+        """Claim a fitting for each purchase of one kind that no fitting explains so far."""
+        for wanted in sorted((c for c in unmet if c[0] is by_tag), reverse=True):
+            if wanted in unmet and (fitting := self._best(wanted, receipt.time, early)):
+                self._take(fitting)
+                receipt.fittings.append(fitting)
+                unmet -= clues(fitting)
+
+    def _best(self, wanted: Clue, time: float, early: bool) -> Fitting | None:
+        """The last fitting to end before a sale or, if `early`, the first to end just after it."""
+        if early:
+            return next(iter(self.unclaimed.between(wanted, time, time + _EARLY[wanted[0]])), None)
+        return next(reversed(self.unclaimed.between(wanted, time - self._link, time)), None)
+
+    def _take(self, fitting: Fitting) -> None:
+        self.unclaimed.remove(fitting)
+        if fitting.unsold:
+            fitting.unsold = False
+            self._context.emit(Retract(self._scope, self._store, fitting.id))
+
+    def _publish(self, key: str, receipt: Receipt) -> None:
+        if receipt.counted:
+            self._context.emit(Retract(self._scope, self._store, key))
+        receipt.counted = True
+        self.receipts.put(key, receipt)
+        self._context.emit(transactions.of_receipt(self._store, key, receipt, self._context))
+
+    def _observe_receipt(self, time: float, wanted: set[Clue]) -> None:
+        """Show the offsets how long after the fittings of its goods a receipt came."""
+        gaps: dict[str, tuple[Fitting, bool]] = {}
+        for by_tag, code in sorted(wanted):
+            fittings = self.unclaimed.between((by_tag, code), time - FAR, time + FAR)
+            fittings = [f for f in fittings if abs(time - f.end) <= _WIDE[by_tag]]
+            if by_tag:
+                fittings = fittings[-1:]
+            elif len(fittings) > 2:
+                fittings = [f for f in fittings if abs(time - f.end) <= _NEAR]
+            gaps |= {fitting.id: (fitting, by_tag) for fitting in fittings}
+        for fitting, by_tag in gaps.values():
+            self._observe(fitting, time, by_tag)
+
+    def _observe_fitting(self, fitting: Fitting, own: set[Clue]) -> None:
+        """The same, for the receipts that came before their fitting had closed."""
+        is_lost = self.offsets.miss(_place(fitting)) >= _LOST
+        reach = FAR if is_lost else _NEAR + abs(fitting.offset)
+        codes = [code for _, code in own]
+        for _, receipt in self.receipts.naming(codes, fitting.end - reach, fitting.end + reach):
+            shared = own.intersection(map(clue, receipt.purchases())) if receipt.counted else ()
+            if shared and abs(receipt.time - fitting.end) <= _WIDE[by_tag := max(shared)[0]]:
+                self._observe(fitting, receipt.time, by_tag)
+
+    def _observe(self, fitting: Fitting, sold: float, by_tag: bool) -> None:
+        gap = Gap(fitting.end, sold - fitting.end, BY_TAG if by_tag else BY_ITEM)
+        self.offsets.observe(_place(fitting), TO_TILL, gap)
+
+
+def _place(fitting: Fitting) -> str:
+    return fitting.room or "fitting"
+
+
+def _share_a_stay(one: Fitting, other: Fitting) -> bool:
+    if one.room != other.room:
+        return False
+    return one.id == other.id or any(a.overlaps(b) for a in one.garments for b in other.garments)
+
+
+def _are_same(these: list[Fitting], those: list[Fitting]) -> bool:
+    return [(f.garments, f.offset) for f in these] == [(f.garments, f.offset) for f in those]

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from math import inf
+from typing import Literal
 
 from basketwatch.retail.context import Context
-from basketwatch.retail.fittings import Sighting
 from basketwatch.retail.receipts import Receipt
+from basketwatch.retail.stays import Sighting
 from basketwatch.retail.visits import Visits
+
+Witness = Literal["dates", "arrival", "walks"]
+"""What shows a clock to be wrong: refused dates, the order of arrival, or shoppers' walks."""
 
 
 class Watch:
@@ -29,6 +33,15 @@ class Watch:
     def sell(self, receipt: Receipt, now: float) -> None: ...
 
     def void(self, receipt: Receipt, now: float) -> None: ...
+
+    def misdated(self, id: str, receipt: Receipt) -> None:
+        """A receipt came whose date is far from the reads around it. It is given their time."""
+
+    def clock(self, device: str, witness: Witness, offset: float | None, now: float) -> None:
+        """A device's clock is this far ahead, or (None) is right. "" stands for the tills."""
+
+    def left(self, tags: list[str], returned: list[str], time: float) -> None:
+        """Word of a store that another process assembles: these tags left it, or came back."""
 
     def advance(self, now: float) -> None: ...
 

@@ -23,7 +23,7 @@ from basketwatch.ledger import Ledger
 from basketwatch.retail.customers import customer_key
 from basketwatch.retail.events import Read
 from basketwatch.retail.master import MasterData
-from tests.daemon.deployment import at, fitting, sale
+from tests.daemon.deployment import fitting, sale
 from tests.retail.formats import test_mutations
 
 OPTIONS = {"kafka.shards": 2, "money.currency": "EUR"}
@@ -75,7 +75,7 @@ def test_each_event_of_a_message_with_several_stores_is_counted_once():
 
 def test_a_quiet_store_alone_in_its_shard_follows_the_chain_through_a_backlog():
     busy = [name for n in range(20) if shard_of(name := f"s{n}", 2) == 1][:2]
-    stream = [sale(f"r-{n}", 120 * n, ["x"], store) for n in range(60) for store in busy]
+    stream = [sale(f"r-{n}", 120 * n, ["x"], store) for n in range(300) for store in busy]
     (quiet, _), _ = assembled([*fitting(0, "jeans", STORES[0]), *stream])
     assert [t.tried for t in quiet.take()] == [("jeans",)]
 
@@ -113,6 +113,7 @@ def test_a_sale_is_the_same_passed_on_whole_by_the_first_release_or_read_by_one_
     assembler.engine.feed(router._forwarding.decoders["pos-receipts"].decode(value))
     assembler.feed(Batch([copied, *routed(router, [message])[0]]), snapshots=False)
     other.feed(Batch([copied]), snapshots=False)
+    assembler.finish()
     assert +assembler.engine.tally == {"used": 1, "duplicate": 2}
     assert not +other.engine.tally
 
@@ -150,7 +151,7 @@ def test_an_assembler_forgets_what_has_left_the_window():
     assemblers, (rejects, _) = assembled(
         [*(sale(f"r-{n}", n, ["x"], STORES[0]) for n in hours), sale("old", 0, ["x"], STORES[0])]
     )
-    assert [r.reason.startswith(f"dated {at(0)}, which has left") for r in rejects] == [True]
+    assert ["which has left the window" in r.reason for r in rejects] == [True]
     assert 28 * 24 < len(assemblers[0].engine.assembly.stores[STORES[0]].visits) < 30 * 24
 
 

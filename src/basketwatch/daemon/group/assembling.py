@@ -52,15 +52,17 @@ class Assembling(EngineWork):
         return self._exchange.parcels(self._shard, self._packer, seen, clear)
 
     def _use(self, records: Sequence[Any]) -> list[Reject]:
-        rejects = []
+        rejects, assembly = super()._use([]), self.engine.assembly  # This tells it the time.
         for kind, run in groupby(records, type):
             if kind is not Beat:
                 rejects += super()._use(list(run))
                 continue
             with self.lock:
-                for beat in run:
-                    if self._owner(beat.store) != self._shard:
-                        self.engine.assembly.hear(beat.store, beat.time)
+                for beat in (beat for beat in run if self._owner(beat.store) != self._shard):
+                    if beat.sold or beat.returned:
+                        assembly.left(beat.store, beat.time, beat.sold, beat.returned)
+                    else:
+                        assembly.hear(beat.store, beat.device, beat.time)
         return rejects
 
     def _intake(self, records: Sequence[Any]) -> Intake:

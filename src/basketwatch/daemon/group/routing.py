@@ -1,7 +1,7 @@
 """The first stage: each event goes to the assembler of its store, whatever its partition."""
 
 import time
-from datetime import datetime
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -16,15 +16,24 @@ from basketwatch.engine.engine import Output
 from basketwatch.engine.output import Reject
 from basketwatch.ledger import Change, Ledger
 from basketwatch.retail.assembly import MAX_STORES
-from basketwatch.retail.events import Event
+from basketwatch.retail.events import Decoded, Read, Sale
 from basketwatch.settings import HOUR, MINUTE
+
+_EXITS_KEPT = 10_000
 
 
 class Beat(Struct, tag=1, array_like=True, gc=False):
-    """A store's time, about once a minute of it. So every assembler keeps the whole chain's."""
+    """What every assembler must know of a store, though only one of them assembles it.
+
+    That is its time, about once a minute of it, and the tags that it has sold or taken back. A tag
+    at its exit counts as sold: only its own assembler can match that to a line without a tag.
+    """
 
     store: str
     time: float
+    device: str = ""
+    sold: list[str] = []
+    returned: list[str] = []
 
 
 class Routing(Work):
@@ -38,6 +47,7 @@ class Routing(Work):
         self._forwarding = forwarding
         self._packer = Packer(exchange.receivers)
         self._beats = ledger.table("beat", "", float)
+        self._at_exits: set[str] = set()
         self._routed = 0
 
     @property
@@ -55,8 +65,8 @@ class Routing(Work):
             own = events[start:end]
             for shard, routed in self._forwarding.pack(record, own, self._shard):
                 self._packer.add(shard, stamp, routed)
-            times = {event.store: event.time for event in own if isinstance(event, Event)}
-            self._beat(times, stamp, not_after)
+            for beat in self._beats_of(own, not_after):
+                self._packer.add_for_all(stamp, beat)
             start = end
         self._routed += len(records)
         return []
@@ -73,10 +83,30 @@ class Routing(Work):
     def figures(self) -> dict[str, object]:
         return {"messages": self._routed}
 
-    def _beat(self, times: dict[str, datetime], stamp: float, not_after: float) -> None:
-        beats = self._beats
-        for store, moment in times.items():
-            due = beats.get(store, 0.0) + MINUTE <= (seconds := moment.timestamp()) <= not_after
-            if due and (store in beats or len(beats) < MAX_STORES):
-                beats[store] = seconds
-                self._packer.add_for_all(stamp, Beat(store, seconds))
+    def _beats_of(self, events: list[Decoded], not_after: float) -> Iterator[Beat]:
+        last_reads: dict[str, Read] = {}
+        for event in events:
+            if type(event) is Read:
+                last_reads[event.store] = event
+                if event.zone == "exit" and event.epc not in self._at_exits:
+                    if len(self._at_exits) >= _EXITS_KEPT:
+                        self._at_exits.clear()
+                    self._at_exits.add(event.epc)
+                    yield Beat(event.store, event.time.timestamp(), sold=[event.epc])
+            elif type(event) is Sale:
+                yield from self._time_of(event.store, "", event.time.timestamp(), not_after)
+                tagged = [(line.epc, line.is_refund) for line in event.lines if line.epc]
+                if tagged:
+                    sold, returned = ([t for t, r in tagged if r is way] for way in (False, True))
+                    yield Beat(event.store, event.time.timestamp(), sold=sold, returned=returned)
+        for read in last_reads.values():
+            yield from self._time_of(read.store, read.zone, read.time.timestamp(), not_after)
+
+    def _time_of(self, store: str, device: str, time: float, not_after: float) -> Iterator[Beat]:
+        """A time that goes far back is passed on too: the one before it may have been wrong."""
+        beats, key = self._beats, f"{store}\x1f{device}" if device else store
+        last = beats.get(key, 0.0)
+        is_news = time <= not_after and not last - HOUR < time < last + MINUTE
+        if is_news and (key in beats or len(beats) < 6 * MAX_STORES):
+            beats[key] = time
+            yield Beat(store, time, device)

@@ -15,6 +15,7 @@ export const KINDS = {
   low_conversion: ["Low conversion", "warn"],
   unsold_exit: ["Unsold exit", "bad"],
   silence: ["Silence", "bad"],
+  clock: ["Clock", "warn"],
 };
 const SNOOZES = { "1 hour": 3600, "1 day": 86_400, "1 week": 604_800, "End snooze": 0 };
 

@@ -1,0 +1,128 @@
+"""`clock`: a reader's or a till's clock is too far off to be made up for."""
+
+from math import inf
+
+from msgspec import Struct
+
+from basketwatch.alerts import wording
+from basketwatch.alerts.alert import Figures
+from basketwatch.alerts.board import Board, Finding, cause_of
+from basketwatch.ledger import Table
+from basketwatch.retail.skew import MAX_DEVICES
+from basketwatch.retail.watch import Witness
+from basketwatch.settings import DAY, MINUTE
+
+_REFUSED = 6
+"""So many refused dates, in different minutes, are a wrong clock. Fewer are slips."""
+_GATHER = 10 * MINUTE
+"""An alert waits this long, so that it can name the other antennas of the same reader."""
+_SAME_FAULT = 10 * MINUTE
+_KEPT = DAY
+
+
+class Report(Struct, array_like=True, gc=False):
+    """What one witness has to say of one device."""
+
+    device: str
+    witness: Witness
+    offset: float
+    last: float
+    count: int = 0
+    due: float = inf
+    """When to raise the alert, unless that has been seen to."""
+
+
+class Clocks:
+    """One store's wrong clocks. Devices that are off by the same time are one alert."""
+
+    def __init__(self, store: str, enabled: bool, reports: Table[Report], board: Board) -> None:
+        self._store, self._enabled, self._reports, self._board = store, enabled, reports, board
+
+    @property
+    def due(self) -> float:
+        return min((min(r.due, r.last + _KEPT) for r in self._reports.values()), default=inf)
+
+    def is_wrong(self, device: str) -> bool:
+        """Whether a device's times cannot be set against the tills'."""
+        return f"arrival {device}" in self._reports and f"walks {device}" not in self._reports
+
+    def report(self, device: str, witness: Witness, offset: float | None, now: float) -> None:
+        key = f"{witness} {device}"
+        report = self._reports.get(key)
+        if report and report.due <= now:  # The store's own clock may be standing still.
+            report.offset = offset or report.offset
+            self._fire(report, report.due)
+            self._reports.touch(key)
+        if offset is None:
+            if report:
+                self._end(key, now)
+            return
+        if report is None:
+            if len(self._reports) >= MAX_DEVICES:
+                return
+            report = Report(device, witness, offset, now)
+        elif (now + offset) // MINUTE == (report.last + report.offset) // MINUTE:
+            return
+        report.offset, report.last, report.count = offset, max(now, report.last), report.count + 1
+        is_sure = witness != "dates" or report.count >= _REFUSED
+        if is_sure and report.due == inf and not self._is_told(report):
+            report.due = now + _GATHER
+        self._reports[key] = report
+
+    def advance(self, now: float) -> None:
+        for key, report in sorted(self._reports.items()):
+            if report.due <= now:
+                self._fire(report, report.due)
+                self._reports.touch(key)
+            if report.last + _KEPT <= now:
+                self._end(key, report.last + _KEPT)
+
+    def finish(self) -> None:
+        for _, report in sorted(self._reports.items()):
+            if report.due < inf:
+                self._fire(report, report.last)
+
+    def _end(self, key: str, now: float) -> None:
+        device = self._reports[key].device
+        del self._reports[key]
+        if all(report.device != device for report in self._reports.values()):
+            message = f"{_named([device])} at {self._store} no longer shows a wrong time"
+            self._board.resolve(cause_of("clock", device), now, wording.sentence(message))
+
+    def _is_told(self, report: Report) -> bool:
+        return any(
+            alert.figures["device"] == (report.device or "tills")
+            or _is_same(float(alert.figures["offset_seconds"]), report.offset)
+            for _, alert in self._board.of_kind("clock")
+        )
+
+    def _fire(self, report: Report, time: float) -> None:
+        report.due = inf
+        if not self._enabled or self._is_told(report):
+            return
+        alike = [other for _, other in sorted(self._reports.items())]
+        alike = [other for other in alike if _is_same(other.offset, report.offset)]
+        devices = sorted({other.device for other in alike})
+        # The first is of the most precise witness.
+        offset = next(other.offset for other in alike if other.device == report.device)
+        way = f"{wording.span(abs(offset))} {'ahead of' if offset > 0 else 'behind'}"
+        if report.witness == "dates":
+            effect = f"is {way} the other events, so what it sends is rejected"
+        else:
+            effect = f"is about {way} the tills: one of the two is set wrong, or sends that late"
+        message = wording.sentence(f"{_named(devices)} at {self._store} {effect}")
+        figures: Figures = {"device": report.device or "tills", "offset_seconds": round(offset)}
+        finding = Finding(message, figures, self._store)
+        self._board.fire(cause_of("clock", report.device), time, finding)
+
+
+def _is_same(offset: float, other: float) -> bool:
+    return abs(offset - other) <= max(_SAME_FAULT, abs(offset) / 100)
+
+
+def _named(devices: list[str]) -> str:
+    readers = [device for device in devices if device]
+    names = ["the tills"] * ("" in devices)
+    if readers:
+        names.append(f"reader {wording.listed(readers)}")
+    return f"the clock of {' and of '.join(names)}"

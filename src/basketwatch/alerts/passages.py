@@ -1,0 +1,217 @@
+"""Follows the unsold tags at one store's exits, and tells those that left from those that stand."""
+
+from collections.abc import Iterable
+from math import inf
+from typing import Literal
+
+from msgspec import Struct
+from sortedcontainers import SortedList
+
+from basketwatch.ledger import Ledger
+from basketwatch.retail.skew import PRECISION, Offsets
+from basketwatch.retail.stock import FAINT
+from basketwatch.settings import DAY, MINUTE
+
+MAX_PASSAGES = 5_000
+
+TOGETHER = 10.0
+"""Tags that reach the exit within this many seconds of the first are one departure."""
+REPEATS_WITHIN = 7 * DAY
+"""For this long, exit reads that are sent again are known as such. Older ones are ignored."""
+_STANDING, _DELIVERY = MINUTE, 5
+"""So many unsold tags that stand at the door together, for longer than this, are a delivery."""
+_DISPLAY, _DISPLAY_KEPT = 10 * MINUTE, 4 * DAY
+"""A tag that is read at the door for longer than this is on display there."""
+
+
+class Passage(Struct, array_like=True, gc=False):
+    """An unsold tag at the exit. Its times are the door's, but for `heard` and `due`."""
+
+    sku: str
+    first: float
+    last: float
+    departure: float
+    """When the first tag of its group reached the exit."""
+    heard: float
+    due: float
+    rssi: float
+    reads: int = 1
+    state: Literal["waiting", "display", "gone", "doubted"] = "waiting"
+    """A tag that is "gone" has raised its alert. One that is "doubted" was put down to a fault."""
+    cause: str = ""
+    place: str = "exit"
+    inside: tuple[str, float] | None = None
+    """The place and time of its latest read elsewhere in the store."""
+    likely: bool = False
+    """Whether, for now, a line without a tag explains it."""
+
+    @property
+    def stood(self) -> bool:
+        return self.last - self.first > _STANDING
+
+
+class Door(Struct, array_like=True, gc=False):
+    paid: float = -inf
+    """When, on the store's clock, a tag last left that had been paid for."""
+    departure: float = -inf
+    rssi: float = 0
+    """A moving average over the reads of sold tags."""
+    repaid: list[float] = []
+    """The doubted departures whose receipts have since come."""
+    outage: float = inf
+    """The last receipt before the tills were last found to be down."""
+    excused: float = -inf
+    """Departures until then are put down to a fault."""
+    deliveries: list[tuple[float, float]] = []
+    spread: float = 0
+    """How far those reads usually are from `rssi`, so that the best of a tag's is this above it."""
+    sampled: tuple[float, float] = (-inf, -inf)
+    """The times of the last paid departure whose walk was measured, and of its sale."""
+    place: str = "exit"
+    """That of the last departure."""
+
+
+class Passages:
+    """The passages by tag, and in the order in which they fall due."""
+
+    def __init__(self, store: str, ledger: Ledger, offsets: Offsets) -> None:
+        self._offsets = offsets
+        self._doors = ledger.table("door", store, Door)
+        self.door = self._doors.setdefault("", Door())
+        self.all = ledger.table("passage", store, Passage)
+        self._closed = ledger.table("closed passage", store, float)
+        self._deadlines = SortedList((passage.due, tag) for tag, passage in self.all.items())
+        self.unpaid = {tag: p for tag, p in self.all.items() if p.state != "display"}
+        self.due = self._deadlines[0][0] if self.all else inf
+
+    def touch(self) -> None:
+        """Have the next checkpoint keep `door`."""
+        self._doors.touch("")
+
+    def next(self) -> tuple[str, Passage]:
+        tag = self._deadlines[0][1]
+        return tag, self.all[tag]
+
+    def is_repeat(self, tag: str, time: float, now: float) -> bool:
+        return time <= self._closed.get(tag, now - REPEATS_WITHIN)
+
+    def seen(self, tag: str) -> tuple[str, float] | None:
+        """Where and when a tag was at an exit while it was unsold, unless it stood there."""
+        if passage := self.unpaid.get(tag):
+            return None if passage.stood else (passage.place, passage.first)
+        return (self.door.place, self._closed[tag]) if tag in self._closed else None
+
+    def begin(self, tag: str, passage: Passage) -> None:
+        door = self.door
+        if abs(passage.first - door.departure) > TOGETHER:
+            door.departure, door.place = passage.first, passage.place
+            self.touch()
+        passage.departure = door.departure
+        self.all[tag] = self.unpaid[tag] = passage
+        self._deadlines.add((passage.due, tag))
+        self.due = self._deadlines[0][0]
+
+    def left_at(self, passage: Passage) -> float:
+        """The time of its departure on the tills' clock."""
+        return passage.departure - self._offsets.of(passage.place, passage.first)
+
+    def is_after(self, passage: Passage, place: str, time: float) -> bool:
+        """Whether a read elsewhere was made after a passage, going by each place's own clock."""
+        there, door = self._offsets.of(place, time), self._offsets.of(passage.place, passage.last)
+        margin = PRECISION / 2 if there or door else TOGETHER
+        return time - there > passage.last - door + margin
+
+    def is_back(self, passage: Passage) -> bool:
+        return passage.inside is not None and self.is_after(passage, *passage.inside)
+
+    def read_inside(self, tag: str, place: str, time: float) -> None:
+        passage = self.all[tag]
+        if not self.is_back(passage):
+            passage.inside = place, time
+            self.all.touch(tag)
+
+    def is_new_trip(self, passage: Passage, time: float, rssi: float) -> bool:
+        """Whether a read begins another passage: the tag was back inside, or off its display."""
+        if passage.state != "display":
+            return time > passage.last + _STANDING and self.is_back(passage)
+        if passage.rssi and rssi > passage.rssi + FAINT / 2 and not self.is_faint(rssi):
+            return True
+        usual_pause = (passage.last - passage.first) / passage.reads
+        return self.is_back(passage) and time - passage.last > max(_DISPLAY, 4 * usual_pause)
+
+    def read(self, tag: str, time: float, rssi: float) -> bool:
+        """Note a further read of a passage. True if it now proves to be a display."""
+        passage = self.all[tag]
+        stood = passage.stood
+        passage.last, passage.reads = max(passage.last, time), passage.reads + 1
+        passage.rssi = max(passage.rssi, rssi)
+        self.all.touch(tag)
+        if passage.state == "waiting" and passage.stood and not stood:
+            self._look_for_delivery(passage)
+        return passage.state != "display" and time > passage.first + _DISPLAY
+
+    def display(self, tag: str, passage: Passage, now: float) -> None:
+        passage.state, passage.cause, passage.due = "display", "", now + _DISPLAY_KEPT
+        self.all[tag] = passage
+        self._deadlines.add((passage.due, tag))
+        self.due = self._deadlines[0][0]
+
+    def keep_display(self, tag: str, now: float) -> bool:
+        """A display is due. Keep it if the door still reads it."""
+        if is_read := (until := self.all[tag].last + _DISPLAY_KEPT) > now:
+            self.wait([tag], until)
+        return is_read
+
+    def wait(self, tags: Iterable[str], until: float) -> None:
+        for tag in tags:
+            self._deadlines.remove((self.all[tag].due, tag))
+            self.all[tag].due = until
+            self.all.touch(tag)
+            self._deadlines.add((until, tag))
+        self.due = self._deadlines[0][0] if self._deadlines else inf
+
+    def end(self, tag: str) -> Passage:
+        passage = self.all[tag]
+        del self.all[tag]
+        self.unpaid.pop(tag, None)
+        self._deadlines.remove((passage.due, tag))
+        self.due = self._deadlines[0][0] if self._deadlines else inf
+        return passage
+
+    def close(self, tag: str, time: float) -> None:
+        """From now on, ignore the tag's exit reads up to this time."""
+        self._closed[tag] = max(time, self._closed.get(tag, time))
+
+    def forget(self, now: float) -> None:
+        for tag in [tag for tag, time in self._closed.items() if time < now - REPEATS_WITHIN]:
+            del self._closed[tag]
+
+    def hear_paid(self, rssi: float, now: float) -> None:
+        door = self.door
+        door.paid = max(door.paid, now)
+        if rssi:
+            door.rssi += (rssi - door.rssi) * (0.05 if door.rssi else 1)
+            door.spread += (abs(rssi - door.rssi) - door.spread) * 0.05
+        self.touch()
+
+    def is_faint(self, rssi: float) -> bool:
+        """Whether a tag whose best read is this strong was only near the door."""
+        door = self.door
+        return bool(door.rssi and rssi and rssi < door.rssi + door.spread - FAINT)
+
+    def may_have_left(self, passage: Passage) -> bool:
+        stayed = self.is_faint(passage.rssi) or self.is_back(passage)
+        return not (stayed or self.is_delivered(passage))
+
+    def is_delivered(self, passage: Passage) -> bool:
+        return any(start <= passage.first <= end for start, end in self.door.deliveries)
+
+    def _look_for_delivery(self, passage: Passage) -> None:
+        if self.is_delivered(passage):
+            return
+        waiting = (p for p in self.unpaid.values() if p.state == "waiting")
+        standing = [p.first for p in waiting if p.stood and p.last >= passage.first]
+        if len(standing) >= _DELIVERY:
+            span = min(standing) - TOGETHER, passage.last + _STANDING / 2
+            self.door.deliveries = [*self.door.deliveries[-7:], span]
+            self.touch()

@@ -1,0 +1,111 @@
+"""Matches the tags at an exit to the receipt lines that name no tag, one tag to each piece."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from basketwatch.alerts.passages import Passage, Passages
+from basketwatch.ledger import Ledger
+from basketwatch.retail.receipt_book import ReceiptBook
+from basketwatch.retail.receipts import Receipt
+from basketwatch.retail.skew import BY_ITEM, MAX_SKEW, PRECISION, TO_DOOR, Gap
+from basketwatch.retail.tags import gtin
+from basketwatch.retail.visits import Visits
+from basketwatch.settings import MINUTE
+
+MAX_MISDATED = 2_000
+
+_USUAL_WALK = MINUTE
+_SURE = 2 * MINUTE
+
+
+class Match(NamedTuple):
+    """A line that could explain a passage. The lowest `doubt` is the likeliest."""
+
+    doubt: float
+    tag: str
+    line: str
+    pieces: int
+    time: float
+    is_refund: bool = False
+
+
+class Payments:
+    def __init__(self, store: str, ledger: Ledger, visits: Visits, link: float) -> None:
+        self._receipts, self._offsets, self._link = visits.receipts, visits.offsets, link
+        self._taken = ledger.table("paid line", store, tuple[float, int])
+        """For each line, the time of its receipt and how many tags it has excused."""
+        self._misdated = ReceiptBook(ledger.table("misdated receipt", store, bytes))
+
+    def add_misdated(self, id: str, receipt: Receipt) -> None:
+        """A receipt that may be refused for its date still paid for goods, about when it came."""
+        if len(self._misdated) < MAX_MISDATED:
+            self._misdated.put(f"{id} at {receipt.time // MINUTE:.0f}", receipt)
+
+    def match(self, at_door: Passages, tags: list[str], heard_by: float) -> Iterator[Match]:
+        """Give each piece to the likeliest tag, and yield the matches that are final.
+
+        A doubtful one only marks its passage as `likely` paid, since the piece's real owner may
+        still come to the door. It is final if the passage was heard by the time given.
+        """
+        passages = {tag: at_door.all[tag] for tag in tags}
+        matches = [
+            match if at_door.may_have_left(p) else match._replace(doubt=match.doubt + 2 * _SURE)
+            for tag, p in passages.items()
+            for match in self._possible(tag, p)
+        ]
+        was_likely = {tag for tag, passage in passages.items() if passage.likely}
+        for tag in was_likely:
+            passages[tag].likely = False
+            at_door.all.touch(tag)
+        given: dict[str, int] = {}
+        for match in sorted(matches):
+            passage, (_, taken) = passages[match.tag], self._taken.get(match.line, (0.0, 0))
+            if passage.likely or taken + given.get(match.line, 0) >= match.pieces:
+                continue
+            passage.likely = True
+            at_door.all.touch(match.tag)
+            if not (
+                match.tag in was_likely or match.is_refund or passage.first > passage.departure
+            ):
+                gap = Gap(passage.first, passage.first - match.time, BY_ITEM)
+                self._offsets.observe(passage.place, TO_DOOR, gap)
+            if match.doubt <= _SURE or passage.heard <= heard_by or passage.state != "waiting":
+                self._taken[match.line] = match.time, taken + 1
+                yield match
+            else:
+                given[match.line] = given.get(match.line, 0) + 1
+
+    def forget(self, before: float) -> None:
+        self._misdated.forget(before)
+        for line in [line for line, (time, _) in self._taken.items() if time < before]:
+            del self._taken[line]
+
+    def _possible(self, tag: str, passage: Passage) -> Iterator[Match]:
+        """Sales before the passage, and refunds after it of a tag that was carried in."""
+        time = passage.first - self._offsets.of(passage.place, passage.first)
+        codes, reach = {passage.sku, gtin(tag) or passage.sku}, self._link + MAX_SKEW
+        dated = self._receipts.naming({tag, *codes}, time - reach, time + reach)
+        receipts = [(key, receipt, time - receipt.time) for key, receipt in dated]
+        if len(self._misdated):  # These have a reader's time already.
+            time = passage.first
+            for key, receipt in self._misdated.naming({tag, *codes}, time - reach, time + reach):
+                receipts.append((key, receipt, max(time - receipt.time, 2 * _SURE)))
+                if any(purchase.tag == tag for purchase in receipt.purchases()):
+                    yield Match(0.0, tag, f"{key} {tag}", 1, receipt.time)
+                elif tag in receipt.returned:
+                    yield Match(0.0, tag, f"{key} {tag}", 1, receipt.time, is_refund=True)
+        for key, receipt, walk in receipts:
+            if walk >= -MAX_SKEW - PRECISION and (pieces := _untagged(receipt, codes)):
+                doubt = abs(walk - _USUAL_WALK) if walk > 0 else _USUAL_WALK - 3 * walk
+                yield Match(doubt, tag, f"{key} {passage.sku}", pieces, receipt.time)
+            if tag in receipt.returned and walk <= PRECISION:
+                yield Match(0.0, tag, f"{key} {tag}", 1, receipt.time, is_refund=True)
+            pieces = sum(line.pieces for line in receipt.refunds if line.sku in codes)
+            if pieces and walk <= MAX_SKEW + PRECISION:
+                doubt, line = abs(walk) + _SURE, f"{key} -{passage.sku}"
+                yield Match(doubt, tag, line, pieces, receipt.time, is_refund=True)
+
+
+def _untagged(receipt: Receipt, codes: set[str]) -> int:
+    """The pieces of a product that a receipt sold without naming their tags."""
+    return sum(p.pieces - bool(p.tag) for p in receipt.purchases() if p.sku in codes and p.pieces)
