@@ -6,7 +6,8 @@ with both of its algorithms, and the faster counts.
 
 import math
 from functools import partial
-from itertools import chain
+from importlib import import_module
+from itertools import chain, pairwise
 from zlib import crc32
 
 import numpy as np
@@ -25,6 +26,7 @@ OTHER_SIZES = [
     ("product_id", 10),
     ("product_category", 200),
 ]
+SHORT = [("groceries 200 times", 1_000), ("2 million short baskets", 200)]
 BY_STORE = [
     ("product_id", 0.001, 5),
     ("product_id", 0.01, 3),
@@ -37,6 +39,13 @@ BY_STORE = [
 
 def read(data, name):
     """The baskets, and their stores if they have any."""
+    if name == "groceries 200 times":
+        return [list(basket) for basket in read(data, "groceries")[0] * 200], None
+    if name == "2 million short baskets":
+        chance, weights = np.random.default_rng(0), 1 / (np.arange(60) + 3)
+        ends = np.cumsum(chance.geometric(0.4, 2_000_000)).tolist()
+        items = chance.choice(60, ends[-1], p=weights / weights.sum()).tolist()
+        return [list(set(items[low:high])) for low, high in pairwise([0, *ends])], None
     if name == "groceries":
         lines = (data / "groceries.csv").read_text().splitlines()
         return [line.split(",") for line in lines], None
@@ -73,6 +82,19 @@ def ours(data, name, by_store, min_support, min_count, target, objects, stopwatc
     list(mine([[0]], min_count=1))  # Loads the kernels.
     patterns = stopwatch.best(lambda: finish(mine(baskets, *arguments)))
     stopwatch.note = f"{len(patterns):,} patterns"
+    return answer(((one.items, one.count) for one in patterns), baskets)
+
+
+def from_frame(data, name, min_count, library, stopwatch):
+    from basketwatch import mine
+
+    baskets, _ = read(data, name)
+    receipts = np.arange(len(baskets)).repeat(list(map(len, baskets)))
+    columns = {"receipt": receipts, "sku": list(chain.from_iterable(baskets))}
+    work = partial(mine, min_support=None, min_count=min_count, basket="receipt", item="sku")
+    frame = import_module(library).DataFrame(columns)
+    work(frame.head(9))  # Loads the kernels.
+    patterns = stopwatch.best(lambda: work(frame))
     return answer(((one.items, one.count) for one in patterns), baskets)
 
 
@@ -157,6 +179,13 @@ def cases(options):
             yield one_class(data, name, min_count, target, True, "One class, as objects")
         for name, min_count in [] if options.quick else OTHER_SIZES:
             yield one_class(data, name, min_count, target, False, "One class, other sizes")
+    for name, min_count in [] if options.quick else SHORT:
+        peers = both("pyfim", with_pyfim, data, name, min_count, "closed")
+        side = partial(ours, data, name, False, None, min_count, "closed", False)
+        yield Case(f"{name}, from lists", side, peers, "Short baskets")
+        for library in ("polars", "pandas"):
+            side = partial(from_frame, data, name, min_count, library)
+            yield Case(f"{name}, from {library}", side, peers, "Short baskets, from a frame")
     for name, *thresholds in BY_STORE[first]:
         yield Case(
             f"{name} by store, at {thresholds[0]} and {thresholds[1]}",

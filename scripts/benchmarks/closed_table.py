@@ -83,10 +83,10 @@ def ciclad(binary, data, name, length, window, watch):
     return int(re.search(r"number of ci : (\d+)", output)[1]), 1
 
 
-def with_utilities(data, level, times, floor, watch):
+def with_utilities(data, level, times, window, floor, watch):
     columns = journey(data, level, times)
     warm()
-    miner = watch.best(lambda: filled(50_000 * times, floor, *columns))
+    miner = watch.best(lambda: filled(window, floor, *columns))
     watch.note = f"{len(columns[0]) / watch.seconds:,.0f} a second; {miner!r}"
 
 
@@ -141,12 +141,15 @@ def cases(options):
     sizes = [1] if options.quick else [1, 10]
     for times in sizes:
         name = f"products with utilities, window {50_000 * times:,}, floor {10 * times}"
-        yield Case(name, partial(with_utilities, data, "product_id", times, 10 * times))
+        yield Case(
+            name, partial(with_utilities, data, "product_id", times, 50_000 * times, 10 * times)
+        )
     yield Case("the first of those, one add at a time", partial(one_at_a_time, data))
     for name in ("1,000 lookups", "high_utility", "closed().to_polars()", "copy for a snapshot"):
         for times in sizes:
             yield Case(f"{name}, window {50_000 * times:,}", partial(query, data, times, name))
     if not options.quick:
-        types = partial(with_utilities, data, "product_type", 1, 10)
-        yield Case("product types with utilities, window 50,000, floor 10", types)
+        for window in (12_000, 50_000):
+            types = partial(with_utilities, data, "product_type", 1, window, 10)
+            yield Case(f"product types with utilities, window {window:,}, floor 10", types)
         yield Case("1.2 million baskets, 100,000 products, 500 stores, floor 50", chain_of_stores)

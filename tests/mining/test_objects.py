@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from basketwatch.mining.objects import codes_of, frozensets, starts_of
+from basketwatch.mining.objects import codes_of, frozensets, integers_of, starts_of
 from basketwatch.mining.vocabulary import Vocabulary
 
 COLLIDING = st.sampled_from([-2, -1, 0, 2**18, 2**32, 2**63 - 1, 2**63, -(2**63), 2**64])
@@ -23,6 +23,13 @@ def test_codes_are_those_of_the_vocabulary(rows):
     expected = [plain[name] for row in rows for name in row]
     assert codes_of(rows, starts_of(rows), vocabulary).tolist() == expected
     assert vocabulary.names == plain.names
+
+
+@given(rows=st.lists(st.lists(NAMES, max_size=3), max_size=3))
+def test_integers_are_read_only_if_all_are_plain_and_fit(rows):
+    values, read = [value for row in rows for value in row], integers_of(rows, starts_of(rows))
+    plain = all(type(value) is int and -(2**63) <= value < 2**63 for value in values)
+    assert read.tolist() == values if plain else read is None
 
 
 def test_no_reference_is_gained_or_lost_even_on_an_error():

@@ -129,6 +129,14 @@ def _cttz(_typing: Any, word: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def _ctlz(_typing: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.ctlz(args[0], context.get_constant(numba.boolean, False))
+
+    return numba.int64(numba.uint64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
@@ -146,6 +154,9 @@ prefetch = cast(Callable[[Any, int], None], _prefetch)
 
 popcount = cast(Callable[[Any], int], _ctpop)
 """In a kernel: how many bits of a 64-bit word are set."""
+
+leading_zeros = cast(Callable[[Any], int], _ctlz)
+"""In a kernel: how many bits of a 64-bit word are above its highest set bit."""
 
 trailing_zeros = cast(Callable[[Any], int], _cttz)
 """In a kernel: the position of a 64-bit word's lowest set bit, or 64 if it has none."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from basketwatch.mining.arrays import joined, starts_for
 from basketwatch.mining.compiled import Int32s, Int64s
 from basketwatch.mining.objects import frozensets
 from basketwatch.mining.vocabulary import Name
@@ -35,10 +36,8 @@ class Itemsets:
     def take(self, indices: NDArray[Any]) -> "Itemsets":
         """The itemsets at these positions, in that order."""
         lows = self.starts[:-1][indices]
-        lengths = self.starts[1:][indices] - lows
-        starts = np.concatenate([[0], lengths.cumsum()])
-        entries = np.repeat(lows - starts[:-1], lengths) + np.arange(starts[-1])
-        return Itemsets(starts, self.codes[entries], self.names)
+        sizes = self.starts[1:][indices] - lows
+        return Itemsets(starts_for(sizes), joined(self.codes, lows, sizes), self.names)
 
     def named(self, start: int, stop: int) -> list[list[Name]]:
         """The itemsets from `start` up to `stop`, each in its stored order."""

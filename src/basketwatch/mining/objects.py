@@ -19,22 +19,29 @@ from basketwatch.mining.vocabulary import Name, Vocabulary
 _RECENT_BITS = 18
 _TYPE_OFFSET = object.__basicsize__ - np.dtype(np.intp).itemsize
 """The last field that all objects have is their type."""
-_PLAIN_TYPES = np.array([id(list), id(tuple), id(set), id(frozenset)], np.intp)
+_TYPES = np.array([id(kind) for kind in (int, str, list, tuple, set, frozenset)], np.intp)
+_INT, _STR, _LIST = range(3)
 _FAILED = -2
 
 
 def starts_of(rows: list[Any]) -> Int64s | None:
     """Where each row would start if they were joined. None unless all are lists, tuples or sets."""
     starts = np.empty(len(rows) + 1, np.int64)
-    return starts if _measure(id(rows), _PLAIN_TYPES, starts) else None
+    return starts if _measure(id(rows), _TYPES[_LIST:], starts) else None
 
 
 def codes_of(rows: list[Collection[Any]], starts: Int64s, vocabulary: Vocabulary) -> Int32s:
     """`vocabulary[name]` for each name of each row, where row `r` starts at `starts[r]`."""
     codes = np.empty(starts[-1], np.int32)
     recent = np.full((1 << min(_RECENT_BITS, (len(codes) // 4).bit_length()), 2), -1, np.int64)
-    _look_up(id(rows), starts, id(vocabulary), id(list), id(int), recent, codes)
+    _look_up(id(rows), starts, (id(vocabulary), id(vocabulary.names)), _TYPES, recent, codes)
     return codes
+
+
+def integers_of(rows: list[Collection[Any]], starts: Int64s) -> Int64s | None:
+    """The values of all the rows. None unless they are lists of plain integers of 64 bits."""
+    values = np.empty(starts[-1], np.int64)
+    return values if _read_integers(id(rows), starts, _TYPES, values) else None
 
 
 def frozensets(starts: Int64s, codes: Int32s, names: Sequence[Name]) -> list[frozenset[Name]]:
@@ -53,7 +60,9 @@ _as_tuple = _api("PySequence_Tuple", numba.intp, 1)
 _subscript = _api("PyObject_GetItem", numba.intp, 2)
 _sequence_item = _api("PySequence_GetItem", numba.intp, 2)
 _new_frozenset = _api("PyFrozenSet_New", numba.intp, 1)
+_new_integer = _api("PyLong_FromSsize_t", numba.intp, 1)
 # and these do not.
+_set_item = _api("PyDict_SetItem", numba.int32, 3)
 _list_item = _api("PyList_GetItem", numba.intp, 2)
 _tuple_item = _api("PyTuple_GetItem", numba.intp, 2)
 _dict_item = _api("PyDict_GetItemWithError", numba.intp, 2)
@@ -65,6 +74,7 @@ _untrack = _api("PyObject_GC_UnTrack", numba.void, 1)
 _retain = _api("Py_IncRef", numba.void, 1)
 _release = _api("Py_DecRef", numba.void, 1)
 _run_signal_handlers = _api("PyErr_CheckSignals", numba.int32, 0)
+_error_occurred = _api("PyErr_Occurred", numba.intp, 0)
 _clear_error = _api("PyErr_Clear", numba.void, 0)
 
 
@@ -107,9 +117,8 @@ def _measure(rows: int, plain_types: NDArray[np.intp], starts: Int64s) -> bool:
 def _look_up(
     rows: int,
     starts: Int64s,
-    vocabulary: int,
-    list_type: int,
-    int_type: int,
+    vocabulary: tuple[int, int],
+    types: NDArray[np.intp],
     recent: Int64s,
     codes: Int32s,
 ) -> None:
@@ -117,7 +126,7 @@ def _look_up(
         _raise_if(index & 0xFFF == 0 and _run_signal_handlers() < 0)
         row = _list_item(rows, index)
         _raise_if(row == 0)
-        listed = _type_of(row) == list_type
+        listed = _type_of(row) == types[_LIST]
         if listed:
             _retain(row)
         else:
@@ -128,10 +137,12 @@ def _look_up(
             name = _list_item(row, at) if listed else _tuple_item(row, at)
             if name == 0:
                 code = _FAILED
-            elif _type_of(name) == int_type:
+            elif _type_of(name) == types[_INT]:
                 code = _integer_code(vocabulary, name, recent)
+            elif _type_of(name) == types[_STR]:
+                code = _string_code(vocabulary, name, recent)
             else:
-                code = _code(vocabulary, name)
+                code = _code(vocabulary, name, False)
             if code == _FAILED:
                 break
             codes[np.uint64(start + at)] = code
@@ -140,28 +151,71 @@ def _look_up(
 
 
 @step
-def _integer_code(vocabulary: int, name: int, recent: Int64s) -> int:
+def _integer_code(vocabulary: tuple[int, int], name: int, recent: Int64s) -> int:
     """Equal integers are seldom one object, so a dict is slow to match them. `recent` is not."""
     value = _as_integer(name)
     if value == -1:  # Or too large.
         _clear_error()
-        return _code(vocabulary, name)
+        return _code(vocabulary, name, True)
     slot = np.uint64((value ^ value >> _RECENT_BITS) & len(recent) - 1)
     if recent[slot, 0] != value:
-        recent[slot, 0], recent[slot, 1] = value, _code(vocabulary, name)
+        recent[slot, 0], recent[slot, 1] = value, _code(vocabulary, name, True)
     return int(recent[slot, 1])
 
 
 @step
-def _code(vocabulary: int, name: int) -> int:
-    found = _dict_item(vocabulary, name)
+def _string_code(vocabulary: tuple[int, int], name: int, recent: Int64s) -> int:
+    """A string that is the very one in the vocabulary is known by its address."""
+    slot = np.uint64(name >> 4 & len(recent) - 1)
+    if (
+        recent[slot, 0] == -1
+        and recent[slot, 1] >= 0
+        and _list_item(vocabulary[1], recent[slot, 1]) == name
+    ):
+        return int(recent[slot, 1])
+    code = _code(vocabulary, name, True)
+    if code >= 0 and _list_item(vocabulary[1], code) == name:
+        recent[slot, 0], recent[slot, 1] = -1, code
+    return code
+
+
+@step
+def _code(vocabulary: tuple[int, int], name: int, plain: bool) -> int:
+    """A plain name that is new takes the next code, unless a forgotten name has left one free."""
+    codes, names = vocabulary
+    found = _dict_item(codes, name)
     if found:
         return int(_as_integer(found))
     _clear_error()
-    found = _subscript(vocabulary, name)
-    code = _as_integer(found) if found else _FAILED
+    code = _length(names)
+    if plain and _length(codes) == code:
+        found = _new_integer(code)
+        if not found or _append(names, name) < 0 or _set_item(codes, name, found) < 0:
+            code = _FAILED
+    else:
+        found = _subscript(codes, name)
+        code = _as_integer(found) if found else _FAILED
     _release(found)
     return int(code)
+
+
+@object_kernel
+def _read_integers(rows: int, starts: Int64s, types: NDArray[np.intp], values: Int64s) -> bool:
+    for index in range(len(starts) - 1):
+        row = _list_item(rows, index)
+        _raise_if(row == 0)
+        if _type_of(row) != types[_LIST]:
+            return False
+        for at in range(starts[index + 1] - starts[index]):
+            value = _list_item(row, at)
+            _raise_if(value == 0)
+            if _type_of(value) != types[_INT]:
+                return False
+            values[starts[index] + at] = _as_integer(value)
+            if values[starts[index] + at] == -1 and _error_occurred():
+                _clear_error()
+                return False
+    return True
 
 
 @object_kernel

@@ -1,7 +1,9 @@
 """Small integer codes for items and classes."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from numbers import Integral, Real
 from typing import Any
 
@@ -67,9 +69,10 @@ class Vocabulary(dict[Name, int]):
 
     def keep(self, counts: NDArray[Any]) -> None:
         """Forget each name whose code has a count of 0."""
-        for code in np.flatnonzero(counts[: len(self.names)] == 0).tolist():
-            self.pop(self.names[code], None)
-            self._released[self.names[code]] = code
+        codes = np.flatnonzero(counts[: len(self.names)] == 0).tolist()
+        names = list(map(self.names.__getitem__, codes))
+        deque(map(self.pop, names, repeat(None)), maxlen=0)
+        self._released.update(zip(names, codes, strict=True))
 
     def repair(self) -> None:
         """Give every name its code again, if an exception has left one half added or forgotten."""

@@ -9,8 +9,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from heapq import heappop, heappush
+from itertools import count, repeat, starmap, takewhile
 from math import inf, isfinite
 from numbers import Integral, Real
+from operator import itemgetter
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ _Entry = tuple[float, str, int, int, str]
 
 _TIME: Final = 0
 _ARRIVAL: Final = 2
+_SLOT: Final = 3
 
 _BY_ARRIVAL = "\U0010ffff"
 """The rank of a transaction with no key or no time. That of any other is its key."""
@@ -144,10 +147,43 @@ class Window:
         return True
 
     def admit_all(self, slots: list[int], times: Sequence[float]) -> None:
-        """Advance to each time in turn, and admit a transaction that has no key."""
-        for slot, time in zip(slots, times, strict=True):
-            self.advance(time)
-            self.admit(slot, time, "")
+        """Advance to each time in turn, and admit a transaction that has no key.
+
+        A run that is in order, in a window of such transactions, is planned on arrays.
+        """
+        at, queue = np.array([max(self.now, self.latest), *times]), self._in_order
+        if (
+            self.slots
+            or self._late
+            or self._retracted
+            or len(slots) < 32
+            or (at[1:] < at[:-1]).any()
+        ):
+            for slot, time in zip(slots, times, strict=True):
+                self.advance(time)
+                self.admit(slot, time, "")
+            return
+        entries = list(
+            zip(times, repeat(_BY_ARRIVAL), count(self._arrivals + 1), slots, repeat(""))
+        )
+        deque(map(self._entries.__setitem__, slots, entries), maxlen=0)
+        queue += entries
+        # This many have left by the time that each one enters.
+        ahead = self.size + np.arange(len(slots))
+        if self.span < inf:
+            old = takewhile((times[-1] - self.span).__ge__, map(itemgetter(_TIME), queue))
+            gone = np.minimum(
+                np.fromiter(old, float).searchsorted(at[1:] - self.span, "right"), ahead
+            )
+        else:
+            gone = np.maximum(ahead + 1 - min(self._most, len(queue)), 0)
+        leaving = list(starmap(queue.popleft, repeat((), gone[-1])))
+        freed = list(map(itemgetter(_SLOT), leaving))
+        self._plan += np.insert(~np.array(freed, np.int64), gone, slots).tolist()
+        self._free += freed
+        self._last_expired = leaving[-1] if leaving else self._last_expired
+        self._arrivals, self.size = self._arrivals + len(slots), len(queue)
+        self.now = self.latest = times[-1]
 
     def advance(self, now: float) -> None:
         if now > self.now:

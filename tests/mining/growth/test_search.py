@@ -3,6 +3,7 @@
 import random
 from fractions import Fraction
 from math import ceil
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,8 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from basketwatch import mine
-from basketwatch.mining.growth import workers
+from basketwatch.mining.baskets import encode
+from basketwatch.mining.growth import repeats, workers
+from basketwatch.mining.growth.database import rank
 from basketwatch.mining.growth.goal import Goal
+from basketwatch.mining.vocabulary import Vocabulary
 from tests.mining import oracle
 
 TARGETS = ["closed", "all", "maximal"]
@@ -64,6 +68,39 @@ def test_small_windows_equal_brute_force(target, window, min_support, min_count)
 def test_chains_equal_brute_force(target, seed, size, items, stores, min_support, min_count):
     arguments = *chain(seed, size, items, stores, 6), min_support, min_count, target
     assert oracle.as_dict(mine(*arguments)) == oracle.characteristic(*arguments)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@settings(max_examples=25)
+@given(
+    seed=st.integers(0, 10**6),
+    items=st.sampled_from([6, 30, 200]),
+    stores=st.sampled_from([1, 3, 70]),
+    min_support=st.sampled_from([None, 0.02, 0.2]),
+    copies=st.sampled_from([(1, 1, 2), (1, 3, 70), (40, 200)]),
+)
+def test_merging_equal_baskets_changes_nothing(target, seed, items, stores, min_support, copies):
+    chance, (distinct, homes) = random.Random(seed), chain(seed, 120, items, stores, 6)
+    rows = [
+        (chance.sample(basket, len(basket)), chance.choice([home, home, chance.choice(homes)]))
+        for basket, home in zip(distinct, homes, strict=True)
+        for _ in range(chance.choice(copies))
+    ]
+    arguments = *zip(*chance.sample(rows, len(rows)), strict=True), min_support, 3, target
+    found = []
+    for merging in (False, True):
+        with patch.object(repeats, "merging_pays", return_value=merging):
+            found.append(oracle.as_dict(mine(*arguments)))
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize(("items", "merged"), [(8, True), (5_000, False)])
+def test_baskets_are_merged_if_they_repeat(items, merged):
+    chance = random.Random(0)
+    baskets = [chance.sample(range(items), 3) for _ in range(20_000)]
+    encoded = encode(baskets, None, None, Vocabulary("items"), Vocabulary("classes"))
+    stored = len(rank(encoded, 1, {}, []).database.starts) - 1
+    assert stored == (len(set(map(frozenset, baskets))) if merged else 20_000)
 
 
 @pytest.mark.parametrize("stores", [1, 150])

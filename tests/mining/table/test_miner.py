@@ -3,6 +3,7 @@
 import copy
 import random
 from datetime import UTC, date, datetime, timedelta
+from itertools import accumulate
 
 import numpy as np
 import pytest
@@ -86,6 +87,23 @@ def test_extend_is_add_for_each_whatever_the_order_of_times(window):
     at_once.extend(baskets, [time % 70 for time in times], [[1, -1, 2]] * 1500, times)
     assert oracle.as_dict(at_once.closed()) == oracle.as_dict(one_by_one.closed()) != {}
     assert at_once.class_counts == one_by_one.class_counts
+
+
+@pytest.mark.parametrize("window", [1, 40, 700, None, timedelta(seconds=1), timedelta(seconds=90)])
+def test_extend_is_add_for_each_when_times_are_in_order(window):
+    chance = random.Random(2)
+    baskets = [chance.sample("abcdefgh", 3) for _ in range(1500)]
+    times = list(accumulate(chance.choices([0, 1, 200], [50, 50, 1], k=1500)))
+    one_by_one, at_once = Miner(window, 1), Miner(window, 1)
+    for end in (600, 700, 1500):
+        run = slice(end - {600: 600, 700: 100, 1500: 800}[end], end)
+        at_once.extend(baskets[run], times[run], times=times[run])
+        for basket, time in zip(baskets[run], times[run], strict=True):
+            one_by_one.add(basket, time, time=time)
+        for miner in (one_by_one, at_once):
+            miner.add(["late"], time=times[end - 41] - 0.5)
+        assert (counts(at_once), len(at_once)) == (counts(one_by_one), len(one_by_one))
+        assert at_once.class_counts == one_by_one.class_counts
 
 
 def test_characteristic_patterns_may_go_below_the_floor():

@@ -76,6 +76,7 @@ def test_a_call_that_is_cut_short_leaves_a_prefix_that_goes_on(name, extent, mon
 
     def now_and_later(miner):
         now = contents(miner)
+        miner._table._check()
         miner.put("d", [0, 3, "new 3"], 0, [1, 1, 1], 7.5)
         add_some(miner, 10, 12)
         return now, contents(miner)

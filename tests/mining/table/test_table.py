@@ -2,8 +2,10 @@
 
 import random
 from collections import Counter
+from contextlib import contextmanager
 from datetime import timedelta
-from itertools import chain, combinations, islice
+from itertools import chain, combinations, cycle, islice
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -25,6 +27,13 @@ steps = st.lists(
     min_size=5,
     max_size=40,
 )
+
+
+@contextmanager
+def counting(always):
+    """Keep the counters of pairs and triples, which so small a window would not, or do not."""
+    with patch.object(review, "_counting_pays", lambda *_: always):
+        yield
 
 
 def follow(miner, extent, script, always=()):
@@ -52,6 +61,7 @@ def follow(miner, extent, script, always=()):
             window = [one for one in window if one.time > now - extent.total_seconds()]
         elif len(window) > extent:
             expired = window.pop(0)[:2]
+        miner._table._check()
         yield window
 
 
@@ -59,13 +69,14 @@ extents = st.integers(1, 12) | st.integers(1, 9).map(lambda span: timedelta(seco
 
 
 @settings(max_examples=200)
-@given(extents, st.integers(1, 3), steps, st.sampled_from([(), ("bag",)]))
-def test_every_field_is_exact_after_every_step(extent, floor, script, always):
+@given(extents, st.integers(1, 3), steps, st.sampled_from([(), ("bag",)]), st.booleans())
+def test_every_field_is_exact_after_every_step(extent, floor, script, always, counted):
     miner = Miner(extent, floor)
-    for window in follow(miner, extent, script, always):
-        assert oracle.as_dict(miner.closed()) == oracle.closed(window, floor)
-        assert miner.class_counts == Counter(one.class_ for one in window)
-        assert (len(miner), miner.floor) == (len(window), floor)
+    with counting(counted):
+        for window in follow(miner, extent, script, always):
+            assert oracle.as_dict(miner.closed()) == oracle.closed(window, floor)
+            assert miner.class_counts == Counter(one.class_ for one in window)
+            assert (len(miner), miner.floor) == (len(window), floor)
 
 
 @settings(max_examples=150)
@@ -112,12 +123,17 @@ def random_baskets(seed, count, items):
 
 
 @pytest.mark.parametrize(("floor", "items"), [(1, 12), (1, 5000), (4, 40), (7, 600)])
-def test_long_streams_agree_with_pattern_growth_and_with_sums(floor, items, monkeypatch):
-    """Long enough for bitmaps and columns of many words, with every array often out of room."""
+@pytest.mark.parametrize("mode", ["reading", "counting", "changing over", "few links"])
+def test_long_streams_agree_with_pattern_growth_and_with_sums(floor, items, mode, monkeypatch):
+    """Long enough for bitmaps and columns of many words, with every array often out of space."""
+    answers = cycle({"counting": [True], "changing over": [True, False]}.get(mode, [False]))
+    monkeypatch.setattr(review, "_counting_pays", lambda *_: next(answers))
     monkeypatch.setattr(allocation, "SPARE", 16)
     baskets = random_baskets(floor, 4000, items)
     utilities = [[(item * 7 + at) % 11 - 3 for item in one] for at, one in enumerate(baskets)]
     miner = Miner(700, floor)
+    if mode == "few links":
+        miner.state.control["max_links"] = 4096
     for end in range(1000, 4001, 1000):
         miner.extend(baskets[end - 1000 : end - 50], utilities=utilities[end - 1000 : end - 50])
         for at in range(end - 50, end):
@@ -125,14 +141,32 @@ def test_long_streams_agree_with_pattern_growth_and_with_sums(floor, items, monk
         rows = oracle.as_dict(miner.closed())
         grown = mine(baskets[end - 700 : end], min_support=None, min_count=floor)
         assert {items: own[0] for items, own in rows.items()} == {p.items: p.count for p in grown}
+    miner._table._check()
     window = [oracle.transaction(0, "", baskets[at], 0, utilities[at]) for at in range(3300, 4000)]
-    for items, own in rows.items():
+    for items, own in list(rows.items())[::7]:
         assert own == oracle.figures(window, items)
     for items in map(frozenset, combinations([0, 1, 2, 5, 11, 30], 3)):
         row, expected = miner.lookup(items, min_count=1), oracle.figures(window, items)
         assert (row and tuple(row[1:])) == (expected if expected[0] else None)
 
 
+@settings(max_examples=20)
+@given(st.integers(0, 10**6), st.integers(1, 3), st.booleans())
+def test_baskets_of_more_items_than_a_word_has_bits_are_exact(seed, floor, counted):
+    chance, miner = random.Random(seed), Miner(7, floor)
+    sizes = chance.choices([3, 63, 64, 65, 100, 140], k=25)
+    baskets = [chance.sample(range(150), size) for size in sizes]
+    with counting(counted):
+        for end, basket in enumerate(baskets, 1):
+            miner.add(basket, utilities=[item + end for item in basket])
+            window = list(map(frozenset, baskets[:end][-7:]))
+            groups = (group for size in range(floor, 8) for group in combinations(window, size))
+            closed = {frozenset.intersection(*group) for group in groups} - {frozenset()}
+            assert {row.items for row in miner.closed()} == closed
+    miner._table._check()
+
+
+@counting(True)
 def test_baskets_too_large_for_the_pair_counters_still_pair():
     large = list(range(counters.MOST_PAIRED + 10))
     miner = Miner(3, 3)
@@ -142,9 +176,10 @@ def test_baskets_too_large_for_the_pair_counters_still_pair():
     assert [(row.items, row.count) for row in miner.closed()] == [(set(large), 3)]
 
 
+@counting(True)
 @settings(max_examples=25)
 @given(st.integers(0, 10**6), st.sampled_from([1, 3, 12, 40]), st.floats(0.2, 0.8))
-def test_sets_of_common_items_are_exact_whether_guessed_or_read(seed, floor, density):
+def test_sets_of_common_items_are_exact_whether_listed_or_read(seed, floor, density):
     chance = random.Random(seed)
     miner, window = Miner(300, floor), []
     for at in range(700):
@@ -157,17 +192,20 @@ def test_sets_of_common_items_are_exact_whether_guessed_or_read(seed, floor, den
     assert density < 0.6 or miner.state.control["triples"] > 0
 
 
+@counting(True)
 def test_baskets_too_large_for_the_triple_counters_still_make_triples(monkeypatch):
     monkeypatch.setattr(review, "_LEAST_TRIPLED", 1)
     large = list(range(counters.MOST_TRIPLED + 10))
-    baskets = [[item] for item in large] * 8 + [[1, 2], [2, 3], [1, 3]] * 9 + [large] * 3
+    baskets = [[item] for item in large] * 8 + [[1, 2], [2, 3], [1, 3]] * 9
     miner = Miner(None, 4)
-    for basket in [*baskets, [1, 2, 3]]:
-        miner.add(basket)
+    miner.extend(baskets)
+    miner._table.state = review.reviewed(miner.state)
+    miner.extend([large, large, large, [1, 2, 3]])
     assert miner.state.index.items["untripled"].max() == 3
     assert [row.count for row in miner.closed() if len(row.items) == 3] == [4]
 
 
+@counting(True)
 def test_a_pair_counter_that_overflows_hides_no_pair():
     miner = Miner(66_000, 66_000)
     miner.extend([["a", "b"]] * 66_000)

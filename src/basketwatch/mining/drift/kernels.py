@@ -7,7 +7,6 @@ once, and then given a countdown: the occurrences it needs before it could surge
 """
 
 from math import log
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +16,11 @@ from basketwatch.mining.compiled import (
     Int32s,
     Int64s,
     Records,
-    Words,
     in_place_kernel,
     step,
 )
+from basketwatch.mining.table.queries import list_holders
+from basketwatch.mining.table.state import State
 
 ALL = 0
 """The group that every transaction is in, besides its own."""
@@ -35,19 +35,6 @@ Bytes = NDArray[np.uint8]
 
 _FULL = 255
 _MOST_WORK = 4_000_000
-
-
-class Index(NamedTuple):
-    """The miner's vertical index, with each slot's group."""
-
-    slots: Records
-    items: Records
-    postings: Int32s
-    bitmaps: Words
-    groups: Int32s
-    marks: Words
-    """A bitmap of slots, clear between uses."""
-    found: Int32s
 
 
 @step
@@ -108,43 +95,23 @@ def fill(slots: Records, items: Int32s, groups: Int32s, chosen: Int64s, sketch: 
                     _bump(sketch, _key(within, items[later], items[earlier]))
 
 
-@step
-def _flip(index: Index, item: Records) -> None:
-    for at in range(item.start, item.start + item.count):  # type: ignore[attr-defined]
-        slot = np.uint64(index.postings[np.uint64(at)])
-        index.marks[slot >> np.uint64(6)] ^= np.uint64(1) << (slot & np.uint64(63))
-
-
 @in_place_kernel
-def count(index: Index, pairs: Int64s, edges: Floats) -> int:
+def count(state: State, groups: Int32s, pairs: Int64s, edges: Floats) -> int:
     """Count each pair in the baseline [edges[0], edges[1]) and in the recent (edges[2], edges[3]].
 
     Stops once the work is great, and returns how many pairs it has counted.
     """
-    work = 0
+    work, items, current = 0, state.index.items, state.scratch.current
     for row in range(len(pairs)):
-        rare, common = index.items[pairs[row, ONE]], index.items[pairs[row, OTHER]]
-        if rare.count > common.count:
-            rare, common = common, rare
-        bits = index.bitmaps[common.bitmap] if common.bitmap else index.marks
-        if not common.bitmap:
-            _flip(index, common)
-        found = 0
-        for at in range(rare.start, rare.start + rare.count):
-            slot = np.uint64(index.postings[np.uint64(at)])
-            index.found[np.uint64(found)] = slot
-            found += (bits[slot >> np.uint64(6)] >> (slot & np.uint64(63))) & np.uint64(1) != 0
-        if not common.bitmap:
-            _flip(index, common)
+        current[0], current[1] = pairs[row, ONE], pairs[row, OTHER]
         group, recent, baseline = pairs[row, GROUP], 0, 0
-        for at in range(found):
-            own = index.groups[index.found[at]]
-            if own == group or (group == ALL and own != LEFT_OUT):
-                time = index.slots[index.found[at]].time
+        for slot in state.scratch.holders[: list_holders(state, 2)]:
+            if groups[slot] == group or (group == ALL and groups[slot] != LEFT_OUT):
+                time = state.window.slots[slot].time
                 baseline += edges[0] <= time < edges[1]
                 recent += edges[2] < time <= edges[3]
         pairs[row, RECENT], pairs[row, BASELINE] = recent, baseline
-        work += rare.count
+        work += min(items[current[0]].count, items[current[1]].count)
         if work > _MOST_WORK:
             return row + 1
     return len(pairs)

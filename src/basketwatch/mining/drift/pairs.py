@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basketwatch.mining.arrays import joined
 from basketwatch.mining.compiled import Floats, Int32s, Int64s, Records
 from basketwatch.mining.drift import kernels
 from basketwatch.mining.drift.kernels import ALL, KEY, LEFT_OUT, MOST_ITEMS
 from basketwatch.mining.miner import Miner
-from basketwatch.mining.vocabulary import Name
+from basketwatch.mining.table import queries
+from basketwatch.mining.vocabulary import MISSING, Name
 
 _CELLS_PER_COUNT, _FEWEST_CELLS, _MOST_CELLS = 4, 1 << 16, 1 << 26
 _REGULAR_ITEMS, _REGULAR_SAMPLE = 256, 20_000
@@ -43,7 +45,6 @@ class Pairs:
         self._miner, self._least = miner, min_count
         self._ratio, self._evidence = float(ratio), -log(chance)
         self._groups = np.zeros(0, np.int32)
-        self._marks, self._found = np.zeros(0, np.uint64), np.zeros(0, np.int32)
         self._due = np.zeros((MOST_ITEMS * MOST_ITEMS, KEY + 1), np.int64)
         self._sketch, self._waits = np.zeros(0, np.uint8), np.zeros((0, 2), np.int64)
         self._counts_left = 0
@@ -57,8 +58,6 @@ class Pairs:
         if slot >= len(self._groups):
             slots = len(self._miner.state.window.slots)
             self._groups = np.pad(self._groups, (0, slots - len(self._groups)))
-            self._marks = np.zeros(slots // 64 + 1, np.uint64)
-            self._found = np.zeros(slots + 1, np.int32)
         self._groups[slot] = group if size <= MOST_ITEMS else LEFT_OUT
         self._newest = slot, group, size
 
@@ -88,7 +87,7 @@ class Pairs:
         due = kernels.note(items, group, least, salt, self._sketch, self._waits, self._due)
         if not due:
             return []
-        due = kernels.count(self._index(), self._due[:due], np.array(periods))
+        due = self._count(self._due[:due], periods)
         share = span / (span + periods.cutoff - periods.start)
         limits = least, share, self._ratio, self._evidence
         surges = kernels.settle(self._due[:due], self._waits, *limits)
@@ -105,24 +104,17 @@ class Pairs:
         ]
         table, done = np.array(rows, np.int64), 0
         while done < len(rows):
-            done += kernels.count(self._index(), table[done:], np.array(periods))
+            done += self._count(table[done:], periods)
         return self._pairs(table)
 
     def holders(self, items: Sequence[Name], group: int) -> Int32s:
         """The slots of a group that hold all of these items."""
-        index, codes = self._miner.state.index, self._miner.items
-        if not all(item in codes for item in items):
-            return np.zeros(0, np.int32)
-        slots: Int32s | None = None
-        for item in sorted((index.items[codes[name]] for name in items), key=lambda i: i["count"]):
-            holders = index.postings[item["start"] : item["start"] + item["count"]]
-            if slots is None:
-                groups = self._groups[holders]
-                slots = holders[groups != LEFT_OUT if group == ALL else groups == group]
-            else:
-                slots = slots[np.isin(slots, holders)]
-        assert slots is not None
-        return slots
+        codes = np.array([self._miner.items.get(item, MISSING) for item in items], np.int32)
+        state = self._miner.state
+        slots = state.scratch.holders[: queries.find_holders(state, codes)]
+        groups = self._groups[slots]
+        chosen: Int32s = slots[groups != LEFT_OUT if group == ALL else groups == group]
+        return chosen
 
     def slots(self) -> Records:
         return self._miner.state.window.slots
@@ -170,8 +162,7 @@ class Pairs:
         """For every item of these slots: its slot's position among them, and its code."""
         window = self._miner.state.window
         starts, sizes = window.slots["start"][slots], window.slots["size"][slots]
-        rows = np.repeat(np.arange(len(slots)), sizes)
-        return rows, window.items[np.arange(len(rows)) + (starts - sizes.cumsum() + sizes)[rows]]
+        return np.repeat(np.arange(len(slots)), sizes), joined(window.items, starts, sizes)
 
     def _live(self, start: float, end: float) -> Int64s:
         slots = self.slots()[: len(self._groups)]
@@ -190,10 +181,8 @@ class Pairs:
         self._waits = np.zeros((len(self._sketch) // 64, 2), np.int64)
         kernels.fill(window.slots, window.items, self._groups, chosen, self._sketch)
 
-    def _index(self) -> kernels.Index:
-        _, window, index, *_ = self._miner.state
-        lists = index.items, index.postings, index.bitmaps
-        return kernels.Index(window.slots, *lists, self._groups, self._marks, self._found)
+    def _count(self, pairs: Int64s, periods: Periods) -> int:
+        return kernels.count(self._miner.state, self._groups, pairs, np.array(periods))
 
     def _pairs(self, table: Int64s) -> list[Pair]:
         names = self._miner.items.names

@@ -6,8 +6,8 @@ candidate by one AND and popcount, until one has so few transactions that a new 
 
 import numpy as np
 
+from basketwatch.mining.blocks import WORDS_PER_BLOCK, count_blocks, intersect_blocks
 from basketwatch.mining.compiled import Record, Words, popcount, step, trailing_zeros
-from basketwatch.mining.growth.blocks import WORDS_PER_BLOCK, count_blocks, intersect_blocks
 from basketwatch.mining.growth.database import Database
 from basketwatch.mining.growth.goal import ALL, MAXIMAL, Goal
 from basketwatch.mining.growth.lists import WORK_PER_TRANSACTION, keep_marked
@@ -66,14 +66,18 @@ def intersect(words: Words, left: int, right: int, both: int, width: int) -> int
 
 @step
 def list_transactions(stack: Stack, node: Record) -> int:
-    """List the transactions of a node's bitmap after the lists in use. Gives where."""
-    at, frame = np.uint64(node.lists_end), node.frame
+    """List the transactions of a node's bitmap after the lists in use, and say where.
+
+    The copies of a merged transaction have neighbouring bits, and are listed once.
+    """
+    at, frame, last = np.uint64(node.lists_end), node.frame, -1
     for word in stack.words[node.bitmap : node.bitmap + node.width]:
         while word:
-            stack.lists[at] = stack.lists[np.uint64(frame + trailing_zeros(word))]
-            at += np.uint64(1)
+            transaction = stack.lists[at] = stack.lists[np.uint64(frame + trailing_zeros(word))]
+            at, last = at + np.uint64(transaction != last), transaction
             word &= word - np.uint64(1)
         frame += 64
+    node.listed = np.int64(at) - node.lists_end
     return int(node.lists_end)
 
 
@@ -96,12 +100,12 @@ def frame_pays(database: Database, stack: Stack, node: Record, headroom: int) ->
         return False
     tail = node.end - node.tail
     pairs = tail * (candidates - tail // 2)
-    scan = WORK_PER_TRANSACTION + 3 * len(database.items) // len(database.classes)
+    scan = WORK_PER_TRANSACTION + 3 * len(database.items) // (len(database.starts) - 1)
     if node.width:
         return bool(pairs * 2 * (_work(node.width) - _work(width)) > node.count * scan)
     listed = 0
     for candidate in stack.candidates[node.tail : node.end]:
-        listed += candidate.count
+        listed += candidate.listed
     return bool(pairs * _work(width) < listed * scan + tail * _WORK_PER_LIST)
 
 
@@ -117,11 +121,35 @@ def lay_frame(stack: Stack, node: Record) -> None:
         places[candidate.item] = (at - node.first + 1) * width
         candidate.place = node.words_end + places[candidate.item]
     kept = keep_marked(stack)
-    for index in range(kept):
-        place, position = places[np.uint32(stack.entries[index])], stack.owners[index]
-        frame[np.uint64(place + (position >> 6))] |= np.uint64(1 << (position & 63))
+    if node.listed == node.count:
+        for index in range(kept):
+            place, position = places[np.uint32(stack.entries[index])], stack.owners[index]
+            frame[np.uint64(place + (position >> 6))] |= np.uint64(1 << (position & 63))
+    else:
+        _lay_copies(stack, node, frame, kept)
     for candidate in stack.candidates[node.first : node.end]:
         places[candidate.item] = 0
     node.width, node.bitmap = width, node.words_end
     node.words_end += len(frame)
     stack.progress[0].work += kept + len(frame) // 4
+
+
+@step
+def _lay_copies(stack: Stack, node: Record, frame: Words, kept: int) -> None:
+    """Give a merged transaction a bit for each copy, and repeat it as often in the node's list."""
+    offsets, transactions, ones = stack.offsets, stack.lists[node.frame :], ~np.uint64(0)
+    for index in range(kept):
+        place, owner = (
+            stack.by_item[np.uint32(stack.entries[index])],
+            np.uint32(stack.owners[index]),
+        )
+        first, last = offsets[owner], offsets[owner + 1] - 1
+        bits = ones << np.uint64(first & 63)
+        for word in range(place + (first >> 6), place + (last >> 6)):
+            frame[np.uint64(word)] |= bits
+            bits = ones
+        frame[np.uint64(place + (last >> 6))] |= bits & ones >> np.uint64(63 - (last & 63))
+    for position in range(node.listed - 1, -1, -1):
+        transaction = transactions[position]
+        for copy in range(offsets[position], offsets[position + 1]):
+            transactions[np.uint64(copy)] = transaction

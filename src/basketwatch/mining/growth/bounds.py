@@ -61,16 +61,25 @@ def bound_by_class(
 ) -> bool:
     """Whether some classes hold `node.need` of the transactions at the threshold's rate."""
     touched = 0
-    for transaction in transactions:
-        class_ = np.uint32(database.classes[np.uint32(transaction)])
-        stack.touched[touched] = class_
-        touched += stack.by_class[class_] == 0
-        stack.by_class[class_] += 1
+    if len(database.copies):
+        for transaction in transactions:
+            for copy in range(database.copies[transaction], database.copies[transaction + 1]):
+                touched = _count_class(stack, database.classes[np.uint64(copy)], touched)
+    else:
+        for transaction in transactions:
+            touched = _count_class(stack, database.classes[np.uint32(transaction)], touched)
     promising = _best_classes_reach(database, goal, stack, touched, node.need)
     for class_ in stack.touched[:touched]:
         stack.by_class[class_] = 0
-    stack.progress[0].work += 4 * len(transactions) + 8 * touched
+    stack.progress[0].work += 4 * node.count + 8 * touched
     return promising
+
+
+@step
+def _count_class(stack: Stack, class_: int, touched: int) -> int:
+    stack.touched[np.uint64(touched)] = class_
+    stack.by_class[np.uint32(class_)] += 1
+    return touched + int(stack.by_class[np.uint32(class_)] == 1)
 
 
 @stage

@@ -62,7 +62,7 @@ def _attempt(ranking: Ranking, support: Decimal, count: int, most: int) -> Patte
     """None if the search passes the budget."""
     database = ranking.database
     goal = Goal.of(support, count, "closed", len(database.classes))
-    limits = workers.Limits(MAX_WORK + MAX_WORK_PER_ENTRY * len(database.items), MAX_BYTES, most)
+    limits = workers.Limits(MAX_WORK + MAX_WORK_PER_ENTRY * database.entries, MAX_BYTES, most)
     try:
         found = workers.find(ranking, goal, limits, workers.available_threads())
     except (workers.TooLargeError, workers.TooLongError):

@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from basketwatch.mining.baskets import Baskets
+from basketwatch.mining.blocks import ITEMS_PER_BLOCK
 from basketwatch.mining.compiled import Int32s, Int64s, Words, in_place_kernel, trailing_zeros
-from basketwatch.mining.growth.blocks import ITEMS_PER_BLOCK
+from basketwatch.mining.growth import repeats
+from basketwatch.mining.keys import key_of
 from basketwatch.mining.vocabulary import Name
 
 _SORTED_AT_ONCE = 16_384
@@ -23,6 +25,12 @@ class Database(NamedTuple):
     items: Int32s
     """Followed by a spare block."""
     classes: Int32s
+    """One for each transaction that was given."""
+    copies: Int64s
+    """Empty, unless equal transactions are stored once. Stored transaction `t` then stands for
+    those whose classes are `classes[copies[t]:copies[t + 1]]`."""
+    entries: int
+    """How many items the transactions had as they were given."""
     class_sizes: Int64s
     item_classes: Words
     """A row of bits for each item."""
@@ -56,15 +64,21 @@ def rank(
 
     class_names, class_codes = _join_classes(baskets, widened_classes)
     class_sizes = count_codes(baskets.classes, len(class_names))
+    entries, keys = int(counts[codes].sum()), np.empty(len(baskets), np.uint32)
     database = Database(
         starts=np.zeros(len(baskets) + 1, np.int64),
-        items=np.empty(counts[codes].sum() + ITEMS_PER_BLOCK, np.int32),
+        items=np.empty(entries + ITEMS_PER_BLOCK, np.int32),
         classes=np.array(baskets.classes, np.int32),
+        copies=np.zeros(0, np.int64),
+        entries=entries,
         class_sizes=class_sizes,
         item_classes=np.zeros((len(codes), _words(len(class_names))), np.uint64),
         class_words=_words(int(np.count_nonzero(class_sizes))),
     )
-    _keep_ranked(baskets.starts, baskets.items, ranks, database)
+    _keep_ranked(baskets.starts, baskets.items, ranks, database, keys)
+    if repeats.merging_pays(database.starts, keys):
+        starts, items, classes, copies = repeats.merged(*database[:3], keys, len(codes))
+        database = database._replace(starts=starts, items=items, classes=classes, copies=copies)
     if widened:
         width, masks = _words(len(widened_classes)), bytearray()
         for code in codes.tolist():
@@ -86,12 +100,12 @@ def _words(bits: int) -> int:
 
 
 def _by_name(codes: list[int], names: Sequence[Name]) -> Int32s:
-    spelling = {code: repr(names[code]) for code in codes}.__getitem__
+    spelling = dict(zip(codes, map(repr, map(names.__getitem__, codes)), strict=True)).__getitem__
     runs = [
         sorted(codes[start : start + _SORTED_AT_ONCE], key=spelling)
         for start in range(0, len(codes), _SORTED_AT_ONCE)
     ]
-    return np.fromiter(heapq.merge(*runs, key=spelling), np.int32, len(codes))
+    return np.fromiter(runs[0] if len(runs) == 1 else heapq.merge(*runs, key=spelling), np.int32)
 
 
 def _join_classes(baskets: Baskets, further: Sequence[Name]) -> tuple[list[Name], Int64s]:
@@ -111,10 +125,12 @@ def _count(codes: Int32s, counts: Int64s) -> None:
 
 
 @in_place_kernel
-def _keep_ranked(starts: Int64s, codes: Int32s, ranks: Int32s, database: Database) -> None:
+def _keep_ranked(
+    starts: Int64s, codes: Int32s, ranks: Int32s, database: Database, keys: repeats.Keys
+) -> None:
     kept = 0
     for transaction, class_ in enumerate(database.classes):
-        first = kept
+        first, key = kept, 1
         for code in codes[starts[transaction] : starts[transaction + 1]]:
             item = ranks[np.uint32(code)]
             database.items[kept] = item
@@ -122,6 +138,8 @@ def _keep_ranked(starts: Int64s, codes: Int32s, ranks: Int32s, database: Databas
         database.starts[transaction + 1] = kept
         for item in database.items[first:kept]:
             database.item_classes[np.uint32(item), class_ >> 6] |= np.uint64(1 << (class_ & 63))
+            key += key_of(item)
+        keys[transaction] = key
 
 
 @in_place_kernel

@@ -8,26 +8,34 @@ Counted work is in units of about a nanosecond, and never depends on the transac
 
 import numpy as np
 
+from basketwatch.mining.blocks import ITEMS_PER_BLOCK, copy_block, fill_block
 from basketwatch.mining.compiled import Record, step
-from basketwatch.mining.growth.blocks import ITEMS_PER_BLOCK, copy_block, fill_block
 from basketwatch.mining.growth.database import Database
 from basketwatch.mining.growth.goal import ALL, Goal
 from basketwatch.mining.growth.stack import (
     NEVER,
     Stack,
     extend_perfectly,
-    set_candidate,
     sort_candidates,
 )
 
 WORK_PER_TRANSACTION = 6
+_COUNTED = 1 << 32
+"""One sum holds an item's count in units of this, and below it the length of its list."""
 
 
 @step
 def gather(database: Database, stack: Stack, node: Record) -> None:
     """Fill `entries` from a node's list, and `owners` with their transactions' places in it."""
-    end = 0
-    for position, transaction in enumerate(stack.lists[node.frame : node.frame + node.count]):
+    end, transactions = 0, stack.lists[node.frame : node.frame + node.listed]
+    if len(database.copies):
+        for position, transaction in enumerate(transactions):
+            copies = (
+                database.copies[np.uint32(transaction) + 1]
+                - database.copies[np.uint32(transaction)]
+            )
+            stack.offsets[position + 1] = stack.offsets[position] + copies
+    for position, transaction in enumerate(transactions):
         start = database.starts[np.uint32(transaction)]
         at, end = end, end + database.starts[np.uint32(transaction) + 1] - start
         while True:
@@ -37,7 +45,7 @@ def gather(database: Database, stack: Stack, node: Record) -> None:
             if at >= end:
                 break
     stack.progress[0].gathered = end
-    stack.progress[0].work += 2 * end + WORK_PER_TRANSACTION * node.count
+    stack.progress[0].work += 2 * end + WORK_PER_TRANSACTION * node.listed
 
 
 @step
@@ -47,25 +55,33 @@ def count(goal: Goal, stack: Stack, node: Record, added: int) -> bool:
     Among lists the tail is the items that rank above `added`, the node's last.
     """
     counts, entries = stack.by_item, stack.entries[: stack.progress[0].gathered]
-    for item in entries:
-        counts[np.uint32(item)] += 1
+    if node.listed == node.count:
+        for item in entries:
+            counts[np.uint32(item)] += _COUNTED | 1
+    else:
+        for index, item in enumerate(entries):
+            owner = np.uint32(stack.owners[index])
+            counts[np.uint32(item)] += (
+                stack.offsets[owner + 1] - stack.offsets[owner]
+            ) * _COUNTED | 1
     for item in stack.path[: node.length]:
         counts[max(item, ~item)] = 0
 
     # Going through all items gives the frequent ones in order, but only pays for a long run.
-    every, need, frequent = len(counts) < 2 * len(entries), node.need, node.first
+    every, need, frequent = len(counts) < 2 * len(entries), node.need * _COUNTED, node.first
     for index in range(len(counts) if every else len(entries)):
         item = np.uint32(index if every else entries[index])
         if counts[item] >= need and (item > added or goal.target != ALL):
             candidate = stack.candidates[frequent]
-            candidate.item, candidate.count, candidate.order = item, counts[item], item
+            candidate.item, candidate.order = item, item
+            candidate.count, candidate.listed = counts[item] >> 32, counts[item] & _COUNTED - 1
             frequent += 1
         counts[item] = 0
     sort_candidates(stack, node.first, frequent)
     for candidate in stack.candidates[node.first : frequent]:
         if candidate.count < node.count:
             node.tail += candidate.item < added
-            set_candidate(stack.candidates[node.end], candidate.item, candidate.count, 0)
+            stack.candidates[node.end] = candidate
             node.end += 1
         elif candidate.item < added:
             return False

@@ -4,6 +4,16 @@ A pattern grows by one item at a time, rarest first, and its pattern class is in
 way down, as in the paper. An item that all of a node's transactions hold is a perfect extension:
 it joins the pattern at once, with no branch of its own. If an excluded item does so, no pattern
 in the branch is closed.
+
+With the baskets abc, abc, bc, c and a least count of 2, the closed patterns are found so:
+
+    node    baskets   perfect   tail   excluded
+    {}      4         c         a b               reports c
+    + a     2         b                           reports abc
+    + b     3                          a          reports bc, since a is not in all three
+
+A node costs O(the entries of its transactions) as `lists`, or O(candidates * transactions / 64) as
+`bitmaps`, and takes the form that costs less.
 """
 
 from collections.abc import Callable
@@ -93,7 +103,7 @@ def _visit(database: Database, goal: Goal, stack: Stack, depth: int, chosen: int
     _descend(stack, parent, node, candidate)
     if not reaches(goal, node.count, node.total):
         start = bitmaps.list_transactions(stack, node) if node.width else node.frame
-        transactions = stack.lists[start : start + node.count]
+        transactions = stack.lists[start : start + node.listed]
         if not bounds.bound_by_class(database, goal, stack, node, transactions):
             return False
     if node.width:
@@ -114,7 +124,7 @@ def _visit(database: Database, goal: Goal, stack: Stack, depth: int, chosen: int
 
 @step
 def _descend(stack: Stack, parent: Record, node: Record, candidate: Record) -> None:
-    node.count, node.need = candidate.count, candidate.need
+    node.count, node.listed, node.need = candidate.count, candidate.listed, candidate.need
     node.total, node.length = parent.total, parent.length
     node.first = node.tail = node.end = parent.end
     node.width, node.lists_end = parent.width, parent.lists_end

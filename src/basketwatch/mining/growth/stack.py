@@ -6,12 +6,12 @@ they are kept only to tell whether a pattern is closed. Excluded candidates come
 child that adds one candidate excludes all before it, and has all after it as its tail.
 """
 
-from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
+from basketwatch.mining.arrays import aligned
 from basketwatch.mining.compiled import Int32s, Int64s, Record, Records, Words, step
 from basketwatch.mining.growth.database import Database
 
@@ -26,6 +26,7 @@ NODE = np.dtype(
         (field, np.int64)
         for field in (
             "count",
+            "listed",  # The length of its list, which is less if equal transactions are merged.
             "total",  # The size of its pattern class.
             "need",  # The least count of a characteristic pattern in its branch.
             "length",  # Its items are `path[:length]`.
@@ -47,6 +48,7 @@ CANDIDATE = np.dtype(
     [
         ("item", np.int32),
         ("count", np.int32),
+        ("listed", np.int32),  # The length of its list, if it has one.
         ("need", np.int32),
         ("order", np.int32),  # Sorts the tail.
         ("place", np.int64),  # Where its list or its bitmap starts.
@@ -85,6 +87,8 @@ class Stack(NamedTuple):
     entries: Int32s
     """Scratch: the items of one node's transactions."""
     owners: Int32s
+    offsets: Int32s
+    """Scratch, if transactions are merged: how many come before each place of that node's list."""
     by_item: Int64s
     """Scratch: zeros between steps."""
     by_class: Int64s
@@ -131,7 +135,7 @@ def sort_candidates(stack: Stack, start: int, end: int) -> None:
 
 
 def headroom_for(database: Database) -> Headroom:
-    items, entries = len(database.item_classes), len(database.items)
+    items, entries = len(database.item_classes), database.entries
     transactions = len(database.classes)
     return Headroom(items + 1, entries + transactions, entries + transactions + 2**16, items + 8)
 
@@ -147,10 +151,11 @@ def new_stack(database: Database, min_count: int, trail_size: int) -> Stack:
         path=np.empty(depth, np.int32),
         candidates=np.empty(4 * headroom.candidates, CANDIDATE),
         lists=np.empty(3 * headroom.lists, np.int32),
-        words=_aligned((2 * headroom.words,), np.uint64),
+        words=aligned((2 * headroom.words,), np.uint64),
         trail=np.empty(trail_size + headroom.trail, np.int32),
         entries=np.empty_like(database.items),
         owners=np.empty_like(database.items),
+        offsets=np.zeros(len(database.copies), np.int32),
         by_item=np.zeros(items, np.int64),
         by_class=np.zeros(len(database.class_sizes), np.int64),
         touched=np.empty(len(database.class_sizes) + 1, np.int32),
@@ -161,8 +166,9 @@ def new_stack(database: Database, min_count: int, trail_size: int) -> Stack:
     occupied = np.zeros(64 * class_words, np.bool_)
     occupied[: len(database.class_sizes)] = database.class_sizes > 0
     stack.pattern_classes[0] = np.packbits(occupied, bitorder="little").view("<u8")
-    stack.lists[:transactions] = np.arange(transactions, dtype=np.int32)
-    stack.candidates[0] = (NO_ITEM, transactions, min_count, 0, 0)
+    stored = len(database.starts) - 1
+    stack.lists[:stored] = np.arange(stored, dtype=np.int32)
+    stack.candidates[0] = (NO_ITEM, transactions, stored, min_count, 0, 0)
     return stack
 
 
@@ -191,12 +197,6 @@ def _used(stack: Stack) -> dict[str, int]:
 
 def _resized(array: NDArray[Any], used: int | None, size: int) -> NDArray[Any]:
     """Pages that are never written cost no memory, so only the used part is copied."""
-    resized = _aligned((size, *array.shape[1:]), array.dtype)
+    resized = aligned((size, *array.shape[1:]), array.dtype)
     resized[:used] = array[:used]
     return resized
-
-
-def _aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """An empty array that starts a cache line, so that no block of a bitmap straddles two."""
-    memory = np.empty(prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)

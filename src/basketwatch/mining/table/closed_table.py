@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from basketwatch.mining.arrays import joined, starts_for
 from basketwatch.mining.baskets import MAX_TOTAL_UTILITY, Baskets
 from basketwatch.mining.compiled import Int32s, Int64s, Record, bound_to_types
-from basketwatch.mining.table import allocation, rebuild
+from basketwatch.mining.table import allocation, invariants, rebuild
 from basketwatch.mining.table.review import reviewed
 from basketwatch.mining.table.state import (
+    NEEDS_LINKS,
     NEEDS_POSTINGS,
     NEEDS_ROWS,
     NEEDS_SCRATCH,
@@ -27,7 +29,9 @@ RUN = 512
 
 NO_ROWS = 2**31
 """A floor that no count reaches."""
-_ENTRIES_PER_ROW = 20
+_ENTRIES_PER_ROW, _LINKS_PER_ROW = 20, 32
+_FEWEST_STEPS_TO_REVIEW = 2**14
+"""A review costs as much as some hundreds of steps. Only a young table gets them more often."""
 _RETRY_WORK = 10
 """In transactions' worth: what a walk may take after it has raised the floor."""
 
@@ -45,9 +49,8 @@ def baskets_of(
     stored, sizes, classes, times, sources = (
         window.slots[field][live] for field in ("start", "size", "class_", "time", "source")
     )
-    starts = np.concatenate([[0], sizes.cumsum()])
-    items: Int32s = allocation.gathered(window.items, stored, sizes, starts, starts[-1])
-    utilities: Int64s = allocation.gathered(window.utilities, stored, sizes, starts, starts[-1])
+    items, utilities = joined(window.items, stored, sizes), joined(window.utilities, stored, sizes)
+    starts = starts_for(sizes)
     return Baskets(starts, items, classes, item_names, class_names, utilities, times, sources)
 
 
@@ -61,6 +64,7 @@ class ClosedTable:
         control["floor"], control["alarm"] = min_count, np.iinfo(np.int64).max
         control["max_rows"], control["max_entries"] = max_rows, _ENTRIES_PER_ROW * max_rows + 2**20
         control["max_work"], control["credit"] = max_work, SAVED_WORK * max_work
+        control["max_links"] = min(_LINKS_PER_ROW * max_rows + 2**20, 2**30)
         self._plan = np.zeros(4 * RUN, np.int32)
         self._entries_used = 0
         self._spare = deque[bytearray](maxlen=1)
@@ -84,16 +88,16 @@ class ClosedTable:
         self._utility_bound += total
 
     def reserve(self, slots: int, items: int, classes: int, size: int, entries: int) -> None:
-        """Make room for codes below these, and for `entries` in transactions of up to `size`."""
+        """Make space for codes below these, and for `entries` in transactions of up to `size`."""
         _, window, index, _, scratch, _ = self.state
         if (
             slots > len(window.slots)
             or items > len(index.items)
             or classes > len(window.class_counts)
-            or size + 2 > len(scratch.path)
+            or size + 2 > len(scratch.current)
         ):
             self.state = allocation.for_codes(self.state, slots, items, classes, size)
-        if self._entries_used + entries > len(window.items):
+        if self._entries_used + entries + allocation.OVERREAD > len(window.items):
             self.state, self._entries_used = allocation.for_entries(self.state, entries)
 
     def store(
@@ -108,7 +112,7 @@ class ClosedTable:
         """Write one transaction to a free slot, from which a plan can enter it."""
         window, start = self.state.window, self._entries_used
         end = self._entries_used = start + len(items)
-        window.slots[slot] = start, time, source, 0, len(items), class_, False, False
+        window.slots[slot] = start, time, source, 0, len(items), class_, 0, False, False
         window.items[start:end] = items
         window.utilities[start:end] = utilities
 
@@ -209,6 +213,12 @@ class ClosedTable:
 
         return baskets
 
+    def _check(self) -> None:
+        """Assert the invariants of the table. Only tests call this."""
+        assert self._min_count <= self.floor == self._control["floor"]
+        assert self._control["rows"] <= self._control["max_rows"]
+        invariants.check(self.state)
+
     def _run(self, plan: list[int], size: int) -> None:
         for start in range(0, len(plan), 2 * RUN):
             steps = plan[start : start + 2 * RUN]
@@ -217,14 +227,19 @@ class ClosedTable:
                 self._make_way(status, size)
             self._steps_to_review -= len(steps)
             if self._steps_to_review < 0:
-                self.state = reviewed(self.state)
-                self._steps_to_review = max(size // 2, RUN // 2)
+                self.state, steps_so_far = (
+                    reviewed(self.state),
+                    int(self._control["walk"]) + RUN // 2,
+                )
+                self._steps_to_review = max(size // 2, min(steps_so_far, _FEWEST_STEPS_TO_REVIEW))
 
     def _make_way(self, status: int, size: int) -> None:
         if status == NEEDS_POSTINGS:
             self.state = allocation.for_postings(self.state)
         elif status == NEEDS_ROWS:
             self.state = allocation.for_rows(self.state)
+        elif status == NEEDS_LINKS:
+            self.state = allocation.for_links(self.state)
         elif status == NEEDS_SCRATCH:
             self.state = allocation.for_walk(self.state)
         elif status == OVER_ROWS:

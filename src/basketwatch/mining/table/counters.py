@@ -7,19 +7,20 @@ Each shares its counter with others. So a counter under the floor proves a set i
 import numpy as np
 
 from basketwatch.mining.compiled import Record, in_place_kernel, prefetch, step
-from basketwatch.mining.table.state import Counters, State, VerticalIndex, key_of
+from basketwatch.mining.keys import key_of
+from basketwatch.mining.table.state import Counters, State, VerticalIndex
 
 MOST_PAIRED, MOST_TRIPLED = 256, 64
 """A transaction with more such items would crowd the counters. It counts for all their sets."""
 
 _MOST_PREFETCHED = 128
-_STUCK = 2**16 - 1
+STUCK = 2**16 - 1
 """A counter that gets here stays, which keeps it an upper bound."""
 
 
 @step
 def may_pair(index: VerticalIndex, one: Record, other: Record, least: int) -> bool:
-    """False only if fewer than `least` transactions hold both of these candidates."""
+    """False only if fewer than `least` transactions hold both of these members."""
     uncounted = min(one.unpaired, other.unpaired)
     return _reaches(index.pairs, one.key ^ other.key, uncounted, least)
 
@@ -35,19 +36,19 @@ def may_triple(index: VerticalIndex, one: Record, other: Record, third: Record, 
 
 @step
 def _reaches(counters: Counters, key: int, uncounted: int, least: int) -> bool:
-    return bool(counters[np.uint64(key & (len(counters) - 1))] + uncounted >= min(least, _STUCK))
+    return bool(counters[np.uint64(key & (len(counters) - 1))] + uncounted >= min(least, STUCK))
 
 
 @step
 def _change(counters: Counters, key: int, change: int) -> None:
     at = np.uint64(key & (len(counters) - 1))
-    counters[at] += change * (counters[at] != _STUCK)
+    counters[at] += change * (counters[at] != STUCK)
 
 
 @step
 def prefetch_pairs(state: State, slot: int) -> None:
     """Those of an entering transaction are read by the walk, and counted after it."""
-    record, pairs, keys = state.window.slots[slot], state.index.pairs, state.scratch.candidates
+    record, pairs, keys = state.window.slots[slot], state.index.pairs, state.scratch.members
     for later in range(record.size if record.size <= _MOST_PREFETCHED else 0):
         key = keys[later].key = key_of(state.window.items[record.start + later])
         for earlier in range(later):
@@ -56,7 +57,7 @@ def prefetch_pairs(state: State, slot: int) -> None:
 
 @step
 def count_pairs(state: State, slot: int, change: int) -> None:
-    record, listed = state.window.slots[slot], state.scratch.candidates
+    record, listed = state.window.slots[slot], state.scratch.members
     for later in range(record.size):
         item = state.window.items[record.start + later]
         if record.size > MOST_PAIRED:
@@ -65,19 +66,18 @@ def count_pairs(state: State, slot: int, change: int) -> None:
         key = listed[later].key = key_of(item)
         for earlier in range(later):
             _change(state.index.pairs, key ^ listed[earlier].key, change)
-        state.control[0].pairs += change * later
 
 
 @step
 def count_triples(state: State, slot: int, change: int) -> None:
-    record, listed, size = state.window.slots[slot], state.scratch.candidates, 0
+    record, listed, size = state.window.slots[slot], state.scratch.members, 0
     for entry in range(record.start, record.start + record.size):
         item = state.window.items[entry]
-        listed[size].item, listed[size].key = item, key_of(item)
+        state.scratch.places[size], listed[size].key = item, key_of(item)
         size += state.index.items[item].tripled
     for last in range(size):
         if size > MOST_TRIPLED:
-            state.index.items[listed[last].item].untripled += change
+            state.index.items[state.scratch.places[last]].untripled += change
             continue
         for middle in range(last):
             key = listed[last].key ^ listed[middle].key

@@ -15,12 +15,12 @@ def in_bitmap(index: VerticalIndex, bitmap: int, slot: int) -> np.uint64:
 
 
 @step
-def has_room_for(state: State, slot: int) -> bool:
-    """Whether each list that this transaction would overflow can move to twice the room."""
+def has_space_for(state: State, slot: int) -> bool:
+    """Whether each list that this transaction would overflow can move to twice the space."""
     window, index = state.window, state.index
     start, needed = window.slots[slot].start, state.control[0].postings_used
     for entry in range(start, start + window.slots[slot].size):
-        item = index.items[window.items[entry]]
+        item = index.items[np.uint32(window.items[np.uint64(entry)])]
         if item.start + item.count == item.end:
             needed += 2 * item.count + 2
     return bool(needed <= len(index.postings))
@@ -32,15 +32,17 @@ def count_in(state: State, slot: int, change: int) -> None:
     window, index = state.window, state.index
     record = window.slots[slot]
     for entry in range(record.start, record.start + record.size):
-        item = index.items[window.items[entry]]
+        item = index.items[np.uint32(window.items[np.uint64(entry)])]
         if change > 0:
             _append(index.postings, item, slot, state.control)
         else:
             _remove(index.postings, item, slot)
-        if item.bitmap:
-            index.bitmaps[item.bitmap, slot >> 6] ^= np.uint64(1) << np.uint64(slot & 63)
-    counters.count_pairs(state, slot, change)
-    counters.count_triples(state, slot, change)
+        # Bitmap 0 is never read, so an item that has none needs no branch.
+        word = np.uint32(item.bitmap), np.uint64(slot >> 6)
+        index.bitmaps[word] ^= np.uint64(1) << np.uint64(slot & 63)
+    if state.control[0].counting:
+        counters.count_pairs(state, slot, change)
+        counters.count_triples(state, slot, change)
     window.class_counts[record.class_] += change
     record.indexed = change > 0
 

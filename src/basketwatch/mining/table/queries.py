@@ -3,9 +3,11 @@
 import numpy as np
 
 from basketwatch.mining.compiled import Int32s, Int64s, in_place_kernel, step
+from basketwatch.mining.keys import key_of
 from basketwatch.mining.table import rows
 from basketwatch.mining.table.index import in_bitmap
-from basketwatch.mining.table.state import NONE, State, key_of
+from basketwatch.mining.table.state import NONE, State
+from basketwatch.mining.table.subsets import place_of, set_current
 
 FULL, TOO_MANY = -1, -2
 
@@ -15,73 +17,73 @@ _MOST_LEFT_OUT = 24
 
 
 @step
-def list_holders(state: State, size: int, most: int) -> int:
-    """List in `scratch.holders` the slots that hold the path, and return how many.
+def list_holders(state: State, size: int) -> int:
+    """List in `scratch.holders` the slots that hold the current itemset, and return how many.
 
-    It may stop once it has `most`.
+    The rarest item's slots are sifted by each other item: by its bitmap, or else by its marks.
     """
-    index, path, holders = state.index, state.scratch.path, state.scratch.holders
-    rarest, unmapped = 0, 0
-    for place in range(size):
-        if index.items[path[place]].count < index.items[path[rarest]].count:
-            rarest = place
-    start, count = index.items[path[rarest]].start, index.items[path[rarest]].count
-    for at in range(count):
-        holders[np.uint64(at)] = index.postings[np.uint64(start + at)]
-    for place in range(size):
-        bitmap = index.items[path[place]].bitmap
-        if place != rarest and bitmap:
-            count = _keep_mapped(state, bitmap, count)
-        unmapped += place != rarest and not bitmap
-    return _keep_holding(state, size, count, most) if unmapped else count
-
-
-@step
-def _keep_mapped(state: State, bitmap: int, count: int) -> int:
-    holders, kept = state.scratch.holders, np.uint64(0)
-    for at in range(count):
-        slot = holders[kept] = holders[np.uint64(at)]
-        kept += in_bitmap(state.index, bitmap, slot)
-    return np.int64(kept)  # type: ignore[return-value]
-
-
-@step
-def _keep_holding(state: State, size: int, count: int, most: int) -> int:
-    window, holders, kept = state.window, state.scratch.holders, 0
-    for at in range(count):
-        holder, shared = window.slots[holders[at]], 0
-        for entry in range(holder.start, holder.start + holder.size):
-            shared += rows.place_in_path(state, size, window.items[entry]) != NONE
-        holders[kept] = holders[at]
-        kept += shared == size
-        if kept == most:
-            break
-    return kept
+    index, (_, _, current, _, _, _, marks, holders) = state.index, state.scratch
+    rarest = index.items[current[0]]
+    for code in current[1:size]:
+        if index.items[code].count < rarest.count:
+            rarest = index.items[code]
+    count = np.uint64(0)
+    for slot in index.postings[rarest.start : rarest.start + rarest.count]:
+        holders[count], count = slot, count + np.uint64(1)
+    for code in current[:size]:
+        item = index.items[code]
+        if item.start == rarest.start and item.count == rarest.count:
+            continue
+        marked = index.postings[item.start : item.start + (0 if item.bitmap else item.count)]
+        for slot in marked:
+            marks[np.uint32(slot)] = 1
+        sifted, count = holders[:count], np.uint64(0)
+        for slot in sifted:
+            holders[count] = slot
+            count += in_bitmap(index, item.bitmap, slot) if item.bitmap else marks[np.uint32(slot)]
+        for slot in marked:
+            marks[np.uint32(slot)] = 0
+    return np.int64(count)  # type: ignore[return-value]
 
 
 @step
 def _sum_holders(state: State, size: int, utilities: Int64s) -> tuple[int, int]:
-    window, count, twu = state.window, list_holders(state, size, NONE), 0
+    window, count, twu = state.window, list_holders(state, size), 0
     for at in range(count):
         holder = window.slots[state.scratch.holders[at]]
         twu += holder.twu
         for entry in range(holder.start, holder.start + holder.size):
-            place = rows.place_in_path(state, size, window.items[entry])
+            place = place_of(state, size, window.items[entry])
             if place != NONE:
                 utilities[place] += window.utilities[entry]
     return count, twu
 
 
+@step
+def _make_current(state: State, items: Int32s) -> bool:
+    """Make distinct items the current itemset. False if no transaction can hold them."""
+    for place, item in enumerate(items):
+        if place == len(state.scratch.current) or not 0 <= item < len(state.index.items):
+            return False
+        set_current(state, place, item)
+    return True
+
+
+@in_place_kernel
+def find_holders(state: State, items: Int32s) -> int:
+    """List in `scratch.holders` the slots that hold these items, and return how many."""
+    return list_holders(state, len(items)) if _make_current(state, items) else 0
+
+
 @in_place_kernel
 def measure(state: State, items: Int32s, utilities: Int64s) -> tuple[int, int]:
-    """The count and TWU of distinct items, whatever the floor. `utilities` starts as zeros."""
+    """Return the count and TWU of items, whatever the floor. `utilities` starts as zeros."""
+    if not _make_current(state, items):
+        return 0, 0
     size, key = len(items), 0
-    for place in range(size):
-        if place == len(state.scratch.path) or not 0 <= items[place] < len(state.index.items):
-            return 0, 0
-        rows.put_in_path(state, place, items[place])
-        key += key_of(items[place])
-    row = rows.find(state, size, key)
+    for item in items:
+        key += key_of(item)
+    row = rows.find_current(state, key, size)
     if row == NONE:
         return _sum_holders(state, size, utilities)
     record = state.rows.records[row]
@@ -100,19 +102,19 @@ def _has_closure(state: State, row: int, left_out: Int32s, depth: int) -> bool:
             skipped += 1
         else:
             item = state.rows.items[record.start + place]
-            rows.put_in_path(state, size, item)
+            set_current(state, size, item)
             size, key = size + 1, key + key_of(item)
-    if size == 0 or rows.find(state, size, key) != NONE:
+    if size == 0 or rows.find_current(state, key, size) != NONE:
         return False
-    return bool(list_holders(state, size, record.count + 1) == record.count)
+    return bool(list_holders(state, size) == record.count)
 
 
 @step
 def _note_gains(state: State, row: int) -> None:
-    """`candidates[place].key` is the most that leaving out items after that place could add."""
-    record, left_out, gain = state.rows.records[row], state.scratch.columns, 0
+    """`members[place].key` is the most that leaving out items after that place could add."""
+    record, left_out, gain = state.rows.records[row], state.scratch.places, 0
     for place in range(record.size - 1, -1, -1):
-        state.scratch.candidates[place].key, left_out[0] = gain, place
+        state.scratch.members[place].key, left_out[0] = gain, place
         utility = state.rows.utilities[record.start + place]
         if utility < 0 and _has_closure(state, row, left_out, 1):
             gain -= utility
@@ -121,7 +123,7 @@ def _note_gains(state: State, row: int) -> None:
 @step
 def _list_subset(state: State, row: int, depth: int, entries: Int64s, end: int) -> int:
     """Write the entries that are not left out. Returns how many of the others were no gain."""
-    record, left_out = state.rows.records[row], state.scratch.columns
+    record, left_out = state.rows.records[row], state.scratch.places
     skipped = at_no_gain = 0
     for entry in range(record.start, record.start + record.size):
         if skipped < depth and left_out[skipped] == entry - record.start:
@@ -138,7 +140,7 @@ def high_subsets(state: State, least: int, owners: Int32s, ends: Int64s, entries
     Itemset `i` is `entries[ends[i]:ends[i + 1]]` of row `owners[i]`. Items are left out of a row
     one by one, for as long as it stays their closure and the negative ones could make up the loss.
     """
-    utilities, left_out = state.rows.utilities, state.scratch.columns
+    utilities, left_out = state.rows.utilities, state.scratch.places
     found = work = 0
     for row in range(state.control[0].rows_used):
         record, at_best = state.rows.records[row], 0
@@ -163,7 +165,7 @@ def high_subsets(state: State, least: int, owners: Int32s, ends: Int64s, entries
                 utility += utilities[record.start + place]
             else:
                 without = utility - utilities[record.start + place]
-                if without + state.scratch.candidates[place].key >= least:
+                if without + state.scratch.members[place].key >= least:
                     left_out[depth], work = place, work + _TRY_WORK + record.size
                     if work > _MOST_WORK:
                         return TOO_MANY

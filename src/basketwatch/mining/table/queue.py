@@ -6,8 +6,8 @@ are queued, and each kind of read is started for all of them before any is neede
 
 import numpy as np
 
-from basketwatch.mining.compiled import Record, prefetch, routine, step, trailing_zeros
-from basketwatch.mining.table import rows
+from basketwatch.mining.compiled import Record, prefetch, routine, stage, step, trailing_zeros
+from basketwatch.mining.table import buckets, rows
 from basketwatch.mining.table.state import (
     DONE,
     NEEDS_ROWS,
@@ -17,8 +17,11 @@ from basketwatch.mining.table.state import (
     QUEUE,
     State,
 )
+from basketwatch.mining.table.subsets import bit, copy_words, span_of
 
-_GUESS = -1
+ALL_HOLDERS = -1
+"""In place of a width: the subset is held wherever its root is."""
+_CANDIDATE = -2
 """In place of a width: the subset may not be closed or frequent, and its holders are unknown."""
 
 ROW_WORK, _HOLDER_WORK = 100, 40
@@ -26,26 +29,30 @@ ROW_WORK, _HOLDER_WORK = 100, 40
 
 @step
 def enqueue(
-    state: State, size: int, key: int, root: int, holders: int, width: int, entering: bool
+    state: State, key: int, size: int, mask: int, width: int, origin: int, entering: bool
 ) -> int:
-    """Queue `prefix[:size]`, which is held where `words[holders:][:width]` has bits."""
-    control, queue, at = state.control[0], state.queue, np.uint64(state.control[0].queued)
-    subset = queue.subsets[at]
-    subset.key, subset.size, subset.root, subset.width = key, size, root, width
-    prefetch(state.rows.by_items, key & (len(state.rows.by_items) - 1))
-    for place in range(size):
-        queue.items[at, place] = state.scratch.prefix[place]
-    for word in range(width if entering else 0):
-        queue.holders[at, word] = state.scratch.words[np.uint64(holders + word)]
-    control.queued += 1
+    """Queue a mask of `scratch.words`, and the `width` words of its holders that follow it.
+
+    Those are bits for `queue.slots[origin:]`. If there is no width, `origin` is the root.
+    """
+    control, queue = state.control[0], state.queue
+    subset, start = queue.subsets[np.uint64(control.queued)], control.queued_words
+    prefetch(state.rows.by_items, buckets.home(state.rows.by_items, key))
+    subset.key, subset.size, subset.width, subset.origin = key, size, width, origin
+    subset.mask, subset.length = start, control.length
+    words = span_of(control.length) + (max(width, 0) if entering else 0)
+    copy_words(state.scratch.words, mask, queue.words, start, words)
+    control.queued, control.queued_words = control.queued + 1, start + words
     control.credit -= ROW_WORK + 2 * size
     return look_up(state, entering) if control.queued == QUEUE else DONE
 
 
 @step
-def enqueue_guess(state: State, size: int, key: int, root: int, last: int, entering: bool) -> int:
+def enqueue_candidate(
+    state: State, key: int, size: int, mask: int, root: int, last: int, entering: bool
+) -> int:
     state.queue.subsets[np.uint64(state.control[0].queued)].last = last
-    return enqueue(state, size, key, root, 0, _GUESS, entering)
+    return enqueue(state, key, size, mask, _CANDIDATE, root, entering)
 
 
 @step
@@ -61,50 +68,57 @@ def is_doubted(root: Record, place: int) -> bool:
 @routine
 def look_up(state: State, entering: bool) -> int:
     """List the row of each queued subset as found. One that enters may need a new row."""
-    control, subsets, records = state.control[0], state.queue.subsets, state.rows.records
-    queued, control.queued = control.queued, 0
-    for at in range(queued):
-        subsets[at].row = rows.likely(state.rows, subsets[at].key)
-        prefetch(records, subsets[at].row)
-    for at in range(queued):
-        if subsets[at].row != NONE:
-            prefetch(state.rows.items, records[subsets[at].row].start)
-    for at in range(queued):
-        subset = subsets[at]
-        for place in range(subset.size):
-            rows.put_in_path(state, place, state.queue.items[at, place])
-        row = rows.find(state, subset.size, subset.key)
-        if row == NONE and entering and subset.width == _GUESS:
-            doubt(state.scratch.candidates[subset.root], subset.last)
+    control, records, words = state.control[0], state.rows.records, state.queue.words
+    subsets, control.queued, control.queued_words = state.queue.subsets[: control.queued], 0, 0
+    for subset in subsets:
+        subset.row = buckets.likely(state.rows.by_items, subset.key)
+        prefetch(records, subset.row)
+    for subset in subsets:
+        prefetch(state.rows.items, records[np.uint64(max(subset.row, 0))].start)
+    for subset in subsets:
+        row = rows.find_subset(state, subset.key, subset.size, subset.length, words, subset.mask)
+        if row == NONE and entering and subset.width == _CANDIDATE:
+            doubt(state.scratch.members[subset.origin], subset.last)
         elif row == NONE and entering:
-            status = _room_for(state, subset.size)
+            status = _space_for(state, subset.size)
             if status != DONE:
                 return status
-            row = _make_row(state, at)
-        if row != NONE and records[row].walk != control.walk:
-            records[row].walk, state.rows.found[control.found] = control.walk, row
-            control.found += 1
+            row = _make_row(state, subset)
+        if row != NONE:
+            rows.note_found(state, row)
     return OVER_WORK if control.credit < 0 else DONE
 
 
 @step
-def _room_for(state: State, size: int) -> int:
+def _space_for(state: State, size: int) -> int:
     control = state.control[0]
     if control.rows == control.max_rows or control.entries + size > control.max_entries:
         return OVER_ROWS
     full = control.rows_used == len(state.rows.records)
-    return NEEDS_ROWS if full or control.entries_used + size > len(state.rows.items) else DONE
+    full |= control.entries_used + size > len(state.rows.items)
+    return NEEDS_ROWS if full and not state.rows.free[size] else DONE
 
 
-@step
-def _make_row(state: State, at: int) -> int:
-    """The row of the path, counted over its other holders."""
-    subset, holders, count = state.queue.subsets[at], state.scratch.holders, 0
-    for word in range(subset.width):
-        start = state.index.items[state.scratch.candidates[subset.root].item].start + 64 * word
-        bits = state.queue.holders[at, word]
+@stage
+def _make_row(state: State, subset: Record) -> int:
+    """Make a subset's row, counted over its other holders."""
+    scratch, queue, span = state.scratch, state.queue, span_of(subset.length)
+    row, count = rows.begin(state, subset.key, subset.size), 0
+    entry = state.rows.records[row].start
+    for word in range(span):
+        bits = queue.words[np.uint64(subset.mask + word)]
         while bits:
-            holders[count] = state.index.postings[start + trailing_zeros(bits)]
-            count, bits = count + 1, bits & (bits - np.uint64(1))
+            item = scratch.current[np.uint64(64 * word + trailing_zeros(bits))]
+            state.rows.items[np.uint64(entry)], entry, bits = item, entry + 1, bits & bits - bit(0)
+    if subset.width == ALL_HOLDERS:
+        root = scratch.members[subset.origin]
+        for slot in state.index.postings[root.start : root.start + root.count]:
+            scratch.holders[np.uint64(count)], count = slot, count + 1
+    for word in range(subset.width):
+        bits = queue.words[np.uint64(subset.mask + span + word)]
+        while bits:
+            slot = queue.slots[np.uint64(subset.origin + 64 * word + trailing_zeros(bits))]
+            scratch.holders[np.uint64(count)], count, bits = slot, count + 1, bits & bits - bit(0)
     state.control[0].credit -= _HOLDER_WORK * count
-    return rows.make(state, subset.size, subset.key, count)
+    rows.sum_holders(state, row, count)
+    return row

@@ -12,11 +12,12 @@ from basketwatch.mining.growth import workers
 from basketwatch.mining.growth.database import rank
 from basketwatch.mining.growth.goal import Goal
 from basketwatch.mining.itemsets import Itemsets
+from basketwatch.mining.keys import key_of
 from basketwatch.mining.table import allocation, rows
 from basketwatch.mining.table.queries import list_holders
 from basketwatch.mining.table.queue import ROW_WORK
 from basketwatch.mining.table.review import reviewed
-from basketwatch.mining.table.state import NONE, State, key_of
+from basketwatch.mining.table.state import State
 from basketwatch.mining.table.update import SAVED_WORK
 
 _HEADROOM = 8
@@ -63,8 +64,12 @@ def _closed(window: Baskets, floor: int, control: Record, work: int) -> Itemsets
 def _make_rows(state: State, starts: Int64s, codes: Int32s) -> None:
     for itemset in range(len(starts) - 1):
         size, key = starts[itemset + 1] - starts[itemset], 0
-        for place in range(size):
-            rows.put_in_path(state, place, codes[starts[itemset] + place])
-            key += key_of(state.scratch.path[place])
-        row = rows.make(state, size, key, list_holders(state, size, NONE))
-        rows.note_height(state, row)
+        items = codes[starts[itemset] : starts[itemset + 1]]
+        for place, item in enumerate(items):
+            state.scratch.current[place], key = item, key + key_of(item)
+        row = rows.begin(state, key, size)
+        for place, item in enumerate(items):
+            state.rows.items[state.rows.records[row].start + place] = item
+        rows.sum_holders(state, row, list_holders(state, size))
+        rows.file_by_holders(state.rows, row)
+        rows.note_height(state, state.rows.records[row])

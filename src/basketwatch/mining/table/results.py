@@ -8,9 +8,10 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from basketwatch.mining.arrays import joined, starts_for
 from basketwatch.mining.compiled import Int64s
 from basketwatch.mining.itemsets import Itemsets, Result
-from basketwatch.mining.table import allocation, queries
+from basketwatch.mining.table import queries
 from basketwatch.mining.table.state import State
 from basketwatch.mining.vocabulary import Name
 
@@ -73,9 +74,9 @@ def chosen(state: State, rows: NDArray[Any], names: Sequence[Name]) -> Rows:
     stored, sizes, counts, utilities, twus = (
         state.rows.records[field][rows] for field in ("start", "size", "count", "utility", "twu")
     )
-    starts = np.concatenate([[0], sizes.cumsum()])
-    codes = allocation.gathered(state.rows.items, stored, sizes, starts, starts[-1])
-    amounts = allocation.gathered(state.rows.utilities, stored, sizes, starts, starts[-1])
+    starts = starts_for(sizes)
+    codes = joined(state.rows.items, stored, sizes)
+    amounts = joined(state.rows.utilities, stored, sizes)
     floor = int(state.control["floor"][0])
     return Rows(Itemsets(starts, codes, names), counts, utilities, twus, amounts, floor)
 
@@ -99,7 +100,7 @@ def top(state: State, most: int, names: Sequence[Name]) -> Rows:
     found = chosen(state, rows, names)
     codes, places = np.unique(found.itemsets.codes, return_inverse=True)
     hashes = np.array([crc32(repr(names[code]).encode()) for code in codes.tolist()], np.int64)
-    sums = np.diff(np.concatenate([[0], hashes[places].cumsum()])[found.itemsets.starts])
+    sums = np.diff(starts_for(hashes[places])[found.itemsets.starts])
     return chosen(state, rows[np.lexsort((sums, -found.counts, -found.utilities))[:most]], names)
 
 
@@ -108,7 +109,7 @@ def high_utility(state: State, least: int, names: Sequence[Name]) -> Rows:
     capacity, found = MOST_ITEMSETS // 8**2, queries.FULL
     while found == queries.FULL and capacity <= MOST_ITEMSETS:
         owners, ends = np.empty(capacity, np.int32), np.zeros(capacity + 1, np.int64)
-        entries = np.empty(6 * capacity + len(state.scratch.path), np.int64)
+        entries = np.empty(6 * capacity + len(state.scratch.current), np.int64)
         found, capacity = queries.high_subsets(state, least, owners, ends, entries), 8 * capacity
     if found < 0:
         raise ValueError(
@@ -117,13 +118,13 @@ def high_utility(state: State, least: int, names: Sequence[Name]) -> Rows:
         )
     ends, entries = ends[: found + 1], entries[: ends[found]]
     sizes, amounts = np.diff(ends).astype(np.int32), state.rows.utilities[entries]
-    utilities = np.diff(np.concatenate([[0], amounts.cumsum()])[ends])
+    utilities = np.diff(starts_for(amounts)[ends])
     order = np.argsort(-utilities, kind="stable")
-    starts = np.concatenate([[0], sizes[order].cumsum()])
-    runs = ends[order], sizes[order], starts, starts[-1]
+    starts = starts_for(sizes[order])
+    runs = ends[order], sizes[order]
     codes, amounts = (
-        allocation.gathered(state.rows.items[entries], *runs),
-        allocation.gathered(amounts, *runs),
+        joined(state.rows.items[entries], *runs),
+        joined(amounts, *runs),
     )
     counts, twus = (state.rows.records[field][owners[order]] for field in ("count", "twu"))
     floor = int(state.control["floor"][0])

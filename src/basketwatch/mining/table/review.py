@@ -6,9 +6,12 @@ from basketwatch.mining.compiled import Int64s
 from basketwatch.mining.table import counters, index
 from basketwatch.mining.table.state import Counters, State
 
-FEWEST_COUNTERS, _MOST_COUNTERS = 2**16, 2**25
+NO_COUNTERS, FEWEST_COUNTERS, _MOST_COUNTERS = 1, 2**16, 2**25
 _BITMAP_BYTES = 2**24
 
+_HOLDERS_PER_PAIR, _HOLDERS_PER_ROW, _HOLDERS_PER_WALK = 40, 100, 500
+"""What the counters cost, as a number of holders that could be read in that time. Each row that a
+transaction changes adds to it, since the counters settle few roots where there are many rows."""
 _PAIR_MARGIN, _TRIPLE_MARGIN = 4, 16
 """The floor should be this many times a counter's average. A triple's false hope costs more."""
 _LEAST_TRIPLED = 128
@@ -21,7 +24,27 @@ def reviewed(state: State) -> State:
     counts = state.index.items["count"]
     order = np.flatnonzero(counts > 4)
     order = order[np.argsort(-counts[order])]
-    return _with_counters(_with_bitmaps(state, order), order)
+    state = _with_bitmaps(state, order)
+    return _with_counters(state, order) if _counting_pays(state, order) else _uncounted(state)
+
+
+def _counting_pays(state: State, order: Int64s) -> bool:
+    """Weigh the counters against the holders that the window's walks would read without them."""
+    slots, counts = state.window.slots, state.index.items["count"][order].astype(float)
+    sizes = slots["size"][slots["indexed"]].astype(float)
+    pairs, changed = (sizes * (sizes - 1)).sum() / 2, state.rows.records["count"].sum()
+    cost = _HOLDERS_PER_PAIR * pairs + _HOLDERS_PER_ROW * changed + _HOLDERS_PER_WALK * len(sizes)
+    margin = 0.7 if state.control["counting"][0] else 1.0  # Changing over is slow.
+    return bool((counts * counts).sum() > margin * cost)
+
+
+def _uncounted(state: State) -> State:
+    if not state.control["counting"][0]:
+        return state
+    state.control[["counting", "triples"]] = 0
+    state.index.items[["unpaired", "untripled", "tripled"]] = 0
+    pairs, triples = np.zeros((2, NO_COUNTERS), "u2")
+    return state._replace(index=state.index._replace(pairs=pairs, triples=triples))
 
 
 def power_of_two(least: int) -> int:
@@ -42,9 +65,11 @@ def _with_bitmaps(state: State, order: Int64s) -> State:
 def _with_counters(state: State, order: Int64s) -> State:
     """Counting the window again is slow, so counters are kept for as long as they nearly fit."""
     control, (items, _, _, pairs, triples) = state.control[0], state.index
-    wanted = _wanted(control["pairs"], _PAIR_MARGIN, control["floor"])
+    sizes = state.window.slots["size"][state.window.slots["indexed"]].astype(np.int64)
+    sizes, control["counting"] = sizes[sizes <= counters.MOST_PAIRED], True
+    wanted = _wanted(sizes @ (sizes - 1) // 2, _PAIR_MARGIN, control["floor"])
     if new_pairs := not _fits(pairs, wanted):
-        pairs, control["pairs"], items["unpaired"] = np.zeros(power_of_two(wanted), "u2"), 0, 0
+        pairs, items["unpaired"] = np.zeros(power_of_two(wanted), "u2"), 0
 
     common, expected = _worth_tripling(state, order)
     weights = items["count"][common]

@@ -6,177 +6,187 @@ is then another row with the very same holders, so one probe of `by_holders` dec
 
 import numpy as np
 
-from basketwatch.mining.compiled import Int64s, in_place_kernel, prefetch, step
-from basketwatch.mining.table.state import NONE, RowStore, State, key_of
-
-# A hash table is probed linearly. A cell holds a 31-bit key above the row's number plus one.
-_KEY = 2**31 - 1
-_ROW = 2**32 - 1
+from basketwatch.mining.blocks import equal_among_32
+from basketwatch.mining.compiled import (
+    Int32s,
+    Record,
+    Words,
+    in_place_kernel,
+    prefetch,
+    step,
+    trailing_zeros,
+)
+from basketwatch.mining.keys import key_of
+from basketwatch.mining.table import buckets, links
+from basketwatch.mining.table.state import NONE, RowStore, State
+from basketwatch.mining.table.subsets import EVERY, clear, include, includes, place_of, span_of
 
 AHEAD = 8
-"""How many turns of a loop before it is needed a record is prefetched."""
+"""A loop prefetches a record this many turns before it needs it."""
 
 
 @step
-def _put(cells: Int64s, key: int, row: int) -> None:
-    at = key & (len(cells) - 1)
-    while cells[at]:
-        at = (at + 1) & (len(cells) - 1)
-    cells[at] = (key & _KEY) << 32 | (row + 1)
-
-
-@step
-def _erase(cells: Int64s, key: int, row: int) -> None:
-    """Later cells of the run move back into the hole, so that no probe ends early."""
-    mask = len(cells) - 1
-    hole = key & mask
-    while cells[hole] & _ROW != row + 1:
-        hole = (hole + 1) & mask
-    at = (hole + 1) & mask
-    while cells[at]:
-        if (at - (cells[at] >> 32)) & mask >= (at - hole) & mask:
-            cells[hole], hole = cells[at], at
-        at = (at + 1) & mask
-    cells[hole] = 0
-
-
-@step
-def put_in_path(state: State, place: int, item: int) -> None:
-    state.scratch.path[place] = item
-    state.index.items[item].place = place
-
-
-@step
-def place_in_path(state: State, size: int, item: int) -> int:
-    """Where this item is among the first `size` of the path, or NONE."""
-    place: int = state.index.items[item].place
-    return place if place < size and state.scratch.path[place] == item else NONE
-
-
-@step
-def _shared_with_path(state: State, size: int, row: int) -> int:
-    record, shared = state.rows.records[row], 0
+def count_within(state: State, record: Record, length: int, words: Words, mask: int) -> int:
+    """Count a row's items that are in a subset of the current itemset."""
+    shared = 0
     for entry in range(record.start, record.start + record.size):
-        shared += place_in_path(state, size, state.rows.items[entry]) != NONE
+        place = place_of(state, length, state.rows.items[np.uint64(entry)])
+        shared += place != NONE and (mask == EVERY or includes(words, mask, place))
     return shared
 
 
 @step
-def likely(rows: RowStore, key: int) -> int:
-    """The first row with this key of items, unverified, or NONE."""
-    cells = rows.by_items
-    at = key & (len(cells) - 1)
-    while cells[at] and cells[at] >> 32 != key & _KEY:
-        at = (at + 1) & (len(cells) - 1)
-    return int(cells[at] & _ROW) - 1
-
-
-@step
-def find(state: State, size: int, key: int) -> int:
-    """The row of the itemset in the path, or NONE."""
-    cells = state.rows.by_items
-    at = key & (len(cells) - 1)
-    while cells[at]:
-        if cells[at] >> 32 == key & _KEY:
-            row: int = (cells[at] & _ROW) - 1
-            if state.rows.records[row].size == size == _shared_with_path(state, size, row):
+def _search(
+    state: State, key: int, size: int, length: int, words: Words, mask: int, count: int
+) -> int:
+    """Find a subset's row or, given a count, a row with that count that includes the subset."""
+    cells = state.rows.by_holders if count else state.rows.by_items
+    bucket = buckets.home(cells, key)
+    while True:
+        places = buckets.matches(cells, bucket, key)
+        while places:
+            row = buckets.row_at(cells, bucket, places)
+            record = state.rows.records[np.uint64(row)]
+            alike = record.count == count if count else record.size == size
+            if alike and count_within(state, record, length, words, mask) == size:
                 return row
-        at = (at + 1) & (len(cells) - 1)
-    return NONE
+            places &= places - 1
+        if not cells[bucket + buckets.OVERFLOW]:
+            return NONE
+        bucket = buckets.following(cells, bucket)
 
 
 @step
-def make(state: State, size: int, key: int, count: int) -> int:
-    """A row for the itemset in the path, held by the first `count` of `scratch.holders`."""
-    window, holders, sieve = state.window, state.scratch.holders, 0
-    for place in range(size):
-        sieve |= 1 << (state.scratch.path[place] & 63)
-    row = _begin(state, size, key)
-    for at in range(-2 * AHEAD, count):
-        if at + 2 * AHEAD < count:
-            prefetch(window.slots, holders[at + 2 * AHEAD])
-        if 0 <= at + AHEAD < count:
-            record = window.slots[holders[at + AHEAD]]
-            for entry in range(record.start, record.start + record.size * record.valued, 8):
-                prefetch(window.items, entry)
-                prefetch(window.utilities, entry)
-        if at >= 0:
-            _add_holder(state, row, holders[at], sieve)
-    _file(state.rows, row)
-    return row
+def find_subset(state: State, key: int, size: int, length: int, words: Words, mask: int) -> int:
+    """Return the row of a subset of the current itemset, or NONE."""
+    return _search(state, key, size, length, words, mask, 0)
 
 
 @step
-def _begin(state: State, size: int, key: int) -> int:
+def find_current(state: State, key: int, size: int) -> int:
+    return _search(state, key, size, size, state.scratch.words, EVERY, 0)
+
+
+@step
+def note_found(state: State, row: int) -> None:
+    """List a row among those that the transaction changes, unless it is listed already."""
+    control, record = state.control[0], state.rows.records[np.uint64(row)]
+    if record.walk != control.walk:
+        record.walk, state.rows.found[np.uint64(control.found)] = control.walk, row
+        control.found += 1
+
+
+@step
+def begin(state: State, key: int, size: int) -> int:
+    """Take an empty row, whose items the caller then writes. One of that size may be free."""
     rows, control = state.rows, state.control[0]
-    row: int = control.rows_used
+    row: int = rows.free[size] - 1
+    if row == NONE:
+        row, control.rows_used = control.rows_used, control.rows_used + 1
+        rows.records[row].start = control.entries_used
+        control.entries_used += size
+    else:
+        rows.free[size] = rows.records[row].items_key
     record = rows.records[row]
-    record.start, record.size, record.items_key = control.entries_used, size, key
-    for place in range(size):
-        rows.items[record.start + place] = state.scratch.path[place]
-    control.rows, control.rows_used = control.rows + 1, row + 1
-    control.entries, control.entries_used = control.entries + size, record.start + size
+    record.size, record.items_key, record.high, record.risen = size, key, False, False
+    record.walk, record.utility, record.cell = 0, 0, NONE
+    buckets.put(rows.by_items, key, row)
+    control.rows, control.entries = control.rows + 1, control.entries + size
     return row
 
 
 @step
-def _add_holder(state: State, row: int, slot: int, sieve: int) -> None:
-    """Count a transaction of the window in the row that was just begun.
-
-    `sieve` has bit `item % 64` set for each of the row's items, which rules out most others.
-    """
-    window, record, holder = state.window, state.rows.records[row], state.window.slots[slot]
-    record.count += 1
-    record.twu += holder.twu
-    record.holders_key += key_of(slot)
-    for entry in range(holder.start, holder.start + (holder.size if holder.valued else 0)):
-        item = window.items[np.uint64(entry)]
-        place = place_in_path(state, record.size, item) if sieve >> (item & 63) & 1 else NONE
-        if place != NONE:
-            state.rows.utilities[record.start + place] += window.utilities[entry]
-            record.utility += window.utilities[entry]
-
-
-@step
-def _file(rows: RowStore, row: int) -> None:
-    _put(rows.by_items, rows.records[row].items_key, row)
-    _put(rows.by_holders, rows.records[row].holders_key, row)
-
-
-@step
-def prefetch_update(rows: RowStore, row: int, slot: int, change: int) -> None:
-    record, mask = rows.records[row], len(rows.by_holders) - 1
-    prefetch(rows.utilities, record.start)
-    prefetch(rows.by_holders, record.holders_key & mask)
-    prefetch(rows.by_holders, (record.holders_key + change * key_of(slot)) & mask)
+def sum_holders(state: State, row: int, count: int) -> None:
+    """Sum a new row over the first `count` of `scratch.holders`, and link them to it."""
+    window, holders, record = state.window, state.scratch.holders, state.rows.records[row]
+    twu = holders_key = 0
+    for entry in range(record.start, record.start + record.size):
+        state.rows.utilities[np.uint64(entry)] = 0
+    for first in range(0, count, 2 * AHEAD):
+        run, valued = holders[first : min(first + 2 * AHEAD, count)], False
+        for slot in run:
+            holder = window.slots[np.uint32(slot)]
+            twu, holders_key = twu + holder.twu, holders_key + key_of(slot)
+            prefetch(state.rows.links, holder.links)
+            if holder.valued:
+                valued = True
+                for offset in (0, 16, 31):
+                    prefetch(window.items, holder.start + offset)
+        if valued:
+            _add_utilities(state, record, run)
+        for slot in run:
+            links.add(state, window.slots[np.uint32(slot)], row)
+    record.count, record.twu, record.holders_key = count, twu, holders_key
 
 
 @step
-def update(state: State, row: int, slot: int, change: int) -> None:
-    """Add the transaction being walked to one of its rows (+1), or take it away (-1)."""
-    rows, control = state.rows, state.control[0]
-    record, holder = rows.records[row], state.window.slots[slot]
-    _erase(rows.by_holders, record.holders_key, row)
-    record.count += change
-    record.holders_key += change * key_of(slot)
-    if change < 0 and (record.count < control.floor or _has_superset_alike(state, row)):
-        _erase(rows.by_items, record.items_key, row)
-        control.rows, control.entries = control.rows - 1, control.entries - record.size
-        record.size = record.count = 0
-        return
-    _put(rows.by_holders, record.holders_key, row)
+def _add_utilities(state: State, record: Record, slots: Int32s) -> None:
+    window, rows = state.window, state.rows
+    for entry in range(record.start, record.start + record.size):
+        item, utility = rows.items[np.uint64(entry)], 0
+        for slot in slots:
+            at = window.slots[np.uint32(slot)].start
+            while not equal_among_32(window.items, at, item):
+                at += 32
+            at += trailing_zeros(equal_among_32(window.items, at, item))
+            utility += window.utilities[np.uint64(at)]
+        rows.utilities[np.uint64(entry)] += utility
+        record.utility += utility
+
+
+@step
+def file_by_holders(rows: RowStore, row: int) -> None:
+    record = rows.records[np.uint64(row)]
+    record.cell = buckets.put(rows.by_holders, record.holders_key, row)
+
+
+@step
+def prefetch_update(rows: RowStore, row: int, holder: Record, key_change: int) -> None:
+    record, cells = rows.records[np.uint64(row)], rows.by_holders
     if holder.valued:
-        record.twu += change * holder.twu
-        for entry in range(record.start, record.start + record.size):
-            utility = change * state.index.items[rows.items[entry]].utility
-            rows.utilities[entry] += utility
-            record.utility += utility
-    note_height(state, row)
+        prefetch(rows.utilities, record.start)
+        prefetch(rows.utilities, record.start + record.size - 1)
+    prefetch(cells, record.cell)
+    prefetch(cells, buckets.home(cells, record.holders_key + key_change))
 
 
 @step
-def note_height(state: State, row: int) -> None:
-    record, control = state.rows.records[row], state.control[0]
+def update(state: State, row: int, holder: Record, change: int, key_change: int) -> None:
+    """Add the current transaction to one of its rows (+1), or take it away (-1)."""
+    rows, control = state.rows, state.control[0]
+    record = rows.records[np.uint64(row)]
+    if record.cell != NONE:
+        buckets.erase(rows.by_holders, record.holders_key, record.cell)
+    record.count += change
+    record.holders_key += key_change
+    if change < 0 and (record.count < control.floor or _has_superset_alike(state, record)):
+        _drop(state, row)
+        return
+    file_by_holders(rows, row)
+    if holder.valued:
+        total = 0
+        for entry in range(record.start, record.start + record.size):
+            utility = change * state.index.items[np.uint32(rows.items[np.uint64(entry)])].utility
+            rows.utilities[np.uint64(entry)] += utility
+            total += utility
+        record.utility, record.twu = record.utility + total, record.twu + change * holder.twu
+    note_height(state, record)
+
+
+@step
+def _drop(state: State, row: int) -> None:
+    """Put a row on the list of free rows of its size, which is chained through `items_key`."""
+    rows, control, record = state.rows, state.control[0], state.rows.records[row]
+    cell = buckets.cell_of(rows.by_items, record.items_key, row)
+    buckets.erase(rows.by_items, record.items_key, cell)
+    control.rows, control.entries = control.rows - 1, control.entries - record.size
+    record.items_key, rows.free[record.size] = rows.free[record.size], row + 1
+    record.size = record.count = 0
+
+
+@step
+def note_height(state: State, record: Record) -> None:
+    control = state.control[0]
     high = record.utility >= control.alarm
     if high and not record.high:
         record.risen = control.risen = True
@@ -184,35 +194,38 @@ def note_height(state: State, row: int) -> None:
 
 
 @step
-def _has_superset_alike(state: State, row: int) -> bool:
-    """Whether a larger row has the same holders."""
-    rows, cells = state.rows, state.rows.by_holders
-    record = rows.records[row]
-    at = record.holders_key & (len(cells) - 1)
-    while cells[at]:
-        other = (cells[at] & _ROW) - 1
-        if cells[at] >> 32 == record.holders_key & _KEY:
-            for place in range(record.size):
-                put_in_path(state, place, rows.items[record.start + place])
-            same_count = rows.records[other].count == record.count
-            if same_count and _shared_with_path(state, record.size, other) == record.size:
-                return True
-        at = (at + 1) & (len(cells) - 1)
-    return False
+def _has_superset_alike(state: State, record: Record) -> bool:
+    """Say whether a larger row has the same holders."""
+    if buckets.likely(state.rows.by_holders, record.holders_key) == NONE:
+        return False
+    words, length = state.scratch.words, state.control[0].length
+    clear(words, 0, span_of(length))
+    for entry in range(record.start, record.start + record.size):
+        include(words, 0, state.index.items[state.rows.items[entry]].place)
+    key: int = record.holders_key
+    return _search(state, key, record.size, length, words, 0, record.count) != NONE
 
 
 @in_place_kernel
-def repack(old: RowStore, new: RowStore, floor: int) -> tuple[int, int]:
-    """Copy the rows at or above the floor to empty arrays. Returns the rows and entries used."""
+def repack(old: RowStore, new: RowStore, floor: int, numbers: Int32s) -> tuple[int, int]:
+    """Copy the rows at or above the floor to empty arrays, and note their new numbers.
+
+    It returns how many rows and entries that takes.
+    """
     used = entries = 0
     for row in range(len(old.records)):
         record = old.records[row]
         if record.count >= floor:
-            new.records[used] = record
+            numbers[row], new.records[used] = used, record
             new.records[used].start = entries
             for entry in range(record.start, record.start + record.size):
                 new.items[entries], new.utilities[entries] = old.items[entry], old.utilities[entry]
                 entries += 1
-            _file(new, used)
             used += 1
+    for row in range(used):
+        ahead = new.records[min(row + AHEAD, used - 1)]
+        prefetch(new.by_items, buckets.home(new.by_items, ahead.items_key))
+        prefetch(new.by_holders, buckets.home(new.by_holders, ahead.holders_key))
+        buckets.put(new.by_items, new.records[row].items_key, row)
+        file_by_holders(new, row)
     return used, entries

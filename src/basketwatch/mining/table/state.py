@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from basketwatch.mining.compiled import Int32s, Int64s, Records, Words, step
+from basketwatch.mining.compiled import Int32s, Int64s, Records, Words
 
-DONE, NEEDS_POSTINGS, NEEDS_ROWS, NEEDS_SCRATCH, OVER_ROWS, OVER_WORK = range(6)
+DONE, NEEDS_POSTINGS, NEEDS_ROWS, NEEDS_LINKS, NEEDS_SCRATCH, OVER_ROWS, OVER_WORK = range(7)
 """Why a kernel returned. After any but the first, it can be called again to go on."""
 
 NONE = -1
@@ -16,6 +16,9 @@ Counters = NDArray[np.uint16]
 
 QUEUE = 64
 """How many subsets are looked up at a time, so that they wait for memory together."""
+
+WANTED, MARKED, SHARED, SEEN = range(4)
+"""The rows of `Scratch.masks`, which `columns` explains."""
 
 
 def _record(**fields: str) -> np.dtype[np.void]:
@@ -29,18 +32,19 @@ SLOT = _record(
     twu="i8",  # the sum of its positive utilities
     size="i4",
     class_="i4",
+    links="i4",  # see `links`
     valued="?",  # whether any utility is not zero
     indexed="?",  # whether it is in the window
 )
 ITEM = _record(
     start="i8",  # its slots are `postings[start : start + count]`, oldest first
-    end="i8",  # of the room that the list has to grow
-    utility="i8",  # in the transaction that is being walked
+    end="i8",  # of the space that the list has to grow
+    utility="i8",  # in the transaction that is entering or leaving
     count="i4",
     bitmap="i4",  # counted from 1; 0 for none
     unpaired="i4",  # how many of its transactions are too large to be in `pairs`
     untripled="i4",  # the same for `triples`
-    place="i4",  # in the path, if it is there
+    place="i4",  # in the current itemset, if it is there
     tripled="?",
 )
 ROW = _record(
@@ -48,6 +52,7 @@ ROW = _record(
     utility="i8",
     twu="i8",
     walk="i8",  # the last one that found it
+    cell="i8",  # in `by_holders`, or NONE while the row is new
     count="i4",
     size="i4",  # 0 once it is dropped
     items_key="u4",
@@ -55,35 +60,43 @@ ROW = _record(
     high="?",  # whether its utility is at or above `alarm`
     risen="?",  # whether it has become so since this was last cleared
 )
-FRAME = _record(low="i8", high="i8", next="i8", size="i8", key="i8", last="i8")
-CANDIDATE = _record(
+FRAME = _record(high="i8", next="i8", size="i8", key="i8", last="i8")
+MEMBER = _record(  # An item of the transaction, with copies of what a walk needs from its `ITEM`.
     key="i8",
-    doubts="i8",  # as a root: bit `place % 64` is set for each candidate that is doubted
-    item="i4",
+    doubts="i8",  # as a root: bit `place % 64` is set for each place that is doubted
+    start="i8",
     count="i4",
+    bitmap="i4",
     unpaired="i4",
     untripled="i4",
     tripled="?",
 )
-SUBSET = _record(key="i8", size="i8", root="i8", last="i8", width="i8", row="i8")
+SUBSET = _record(  # See `queue.enqueue`.
+    key="i8", size="i8", mask="i8", length="i8", width="i8", origin="i8", last="i8", row="i8"
+)
 CONTROL = _record(
     floor="i8",
     done="i8",  # steps of the plan
     walk="i8",
+    length="i8",  # of the current itemset
     queued="i8",
+    queued_words="i8",
+    queued_slots="i8",
     found="i8",
     credit="i8",  # the work that may still be done
     max_work="i8",
     max_rows="i8",
     max_entries="i8",
+    max_links="i8",
     rows="i8",
     entries="i8",
     rows_used="i8",  # with those that were dropped
     entries_used="i8",
     postings_used="i8",
-    pairs="i8",  # the sum of those counters
-    triples="i8",
-    positions_used="i8",
+    triples="i8",  # the sum of those counters
+    counting="i8",  # whether pairs and triples are counted at all
+    links_used="i8",  # where the last chunk that was ever taken starts
+    free_chunk="i8",
     alarm="i8",
     risen="i8",
 )
@@ -94,6 +107,7 @@ class Transactions(NamedTuple):
 
     slots: Records
     items: Int32s
+    """After the last entry come 32 cells that may be read."""
     utilities: Int64s
     class_counts: Int64s
 
@@ -117,35 +131,37 @@ class RowStore(NamedTuple):
     records: Records
     items: Int32s
     utilities: Int64s
-    by_items: Int64s
-    by_holders: Int64s
+    by_items: Int32s
+    by_holders: Int32s
     found: Int32s
-    """The rows that are subsets of the transaction being walked."""
+    """The rows that are subsets of the transaction that is entering or leaving."""
+    free: Int32s
+    """By size: the row that was dropped last, plus one."""
+    links: Int32s
 
 
 class Scratch(NamedTuple):
-    """The walk's working memory. The first four are as long as the largest transaction."""
+    """Working memory. The first three are as long as the largest transaction."""
 
-    candidates: Records
+    members: Records
     frames: Records
-    prefix: Int32s
-    """The items of the deepest frame."""
-    path: Int32s
-    """The items of the itemset that is being compared with rows and transactions."""
-    columns: Int32s
+    current: Int32s
+    """The current itemset: see `subsets`."""
+    masks: Words
+    places: Int32s
     words: Words
-    positions: Int32s
-    """For each slot: where it is in the root's list, counted from `positions_used`."""
+    marks: Words
+    """A word or more for each slot; all zeros between uses."""
     holders: Int32s
-    """The slots of a new row."""
+    """The slots that hold one itemset."""
 
 
 class Queue(NamedTuple):
-    """Subsets of the transaction that wait to be looked up, with their items and holders."""
+    """Subsets of the transaction that wait to be looked up, with their masks and holders."""
 
     subsets: Records
-    items: Int32s
-    holders: Words
+    words: Words
+    slots: Int32s
 
 
 class State(NamedTuple):
@@ -155,11 +171,3 @@ class State(NamedTuple):
     rows: RowStore
     scratch: Scratch
     queue: Queue
-
-
-@step
-def key_of(code: int) -> int:
-    """32 well-mixed bits for an item or a slot. The key of a set is the sum of its members'."""
-    mixed = np.uint64(code + 1) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
-    return np.int64(mixed >> np.uint64(32))  # type: ignore[return-value]

@@ -1,13 +1,21 @@
 """The kernel that takes transactions into and out of the table, one at a time."""
 
-from basketwatch.mining.compiled import Int32s, in_place_kernel
-from basketwatch.mining.table import counters, index, rows
+import numpy as np
+
+from basketwatch.mining.compiled import Int32s, Record, in_place_kernel, prefetch, stage, step
+from basketwatch.mining.keys import key_of
+from basketwatch.mining.table import counters, index, links, rows
+from basketwatch.mining.table.links import LAST, NO_LINKS, UNLINKED
 from basketwatch.mining.table.rows import AHEAD
-from basketwatch.mining.table.state import DONE, NEEDS_POSTINGS, State
+from basketwatch.mining.table.state import DONE, NEEDS_LINKS, NEEDS_POSTINGS, State
+from basketwatch.mining.table.subsets import EVERY, set_current
 from basketwatch.mining.table.walk import walk
 
 SAVED_WORK = 100
 """Unused work is saved, up to this many transactions' worth, for the odd large one."""
+
+_FEWEST_LINKS = 8
+"""With the counters, a walk that finds fewer rows is so quick that links are not worth memory."""
 
 
 @in_place_kernel
@@ -17,26 +25,81 @@ def carry_out(state: State, plan: Int32s, size: int) -> int:
     while control.done < size:
         entering = plan[control.done] >= 0
         slot = plan[control.done] if entering else ~plan[control.done]
-        change = 1 if entering else -1
-        if entering and not index.has_room_for(state, slot):
+        holder, change = state.window.slots[slot], 1 if entering else -1
+        if 2 * control.links_used > len(state.rows.links) < control.max_links:
+            return NEEDS_LINKS
+        if entering and not index.has_space_for(state, slot):
             return NEEDS_POSTINGS
-        if entering:
+        if entering and control.counting:
             counters.prefetch_pairs(state, slot)
-        elif state.window.slots[slot].indexed:
+        if holder.indexed:
             index.count_in(state, slot, change)
-        credit = control.credit
-        status = walk(state, slot, entering)
-        if status != DONE:
-            control.credit = credit
-            return status
-        for found in range(-AHEAD, control.found):
-            if found + AHEAD < control.found:
-                rows.prefetch_update(state.rows, state.rows.found[found + AHEAD], slot, change)
-            if found >= 0:
-                rows.update(state, state.rows.found[found], slot, change)
+        control.walk, control.found = control.walk + 1, 0
+        _note_utilities(state, holder)
+        if holder.links != UNLINKED:
+            _follow_links(state, holder)
+        else:
+            credit = control.credit
+            status = walk(state, holder, entering)
+            if status != DONE:
+                control.credit = credit
+                return status
+        _update_found(state, holder, change, change * key_of(slot))
         if entering:
             index.count_in(state, slot, change)
+            if control.found >= _FEWEST_LINKS * control.counting:
+                holder.links = NO_LINKS
+                for row in state.rows.found[: control.found]:
+                    links.add(state, holder, row)
         control.credit = min(control.credit + control.max_work, SAVED_WORK * control.max_work)
         control.done += 1
     control.done = 0
     return DONE
+
+
+@step
+def _note_utilities(state: State, holder: Record) -> None:
+    """Give each item its utility in this transaction, and the transaction its TWU."""
+    window, twu, valued = state.window, 0, False
+    for entry in range(holder.start, holder.start + holder.size):
+        utility = window.utilities[np.uint64(entry)]
+        state.index.items[np.uint32(window.items[np.uint64(entry)])].utility = utility
+        twu, valued = twu + max(utility, 0), valued | (utility != 0)
+    holder.twu, holder.valued = twu, valued
+
+
+@stage
+def _follow_links(state: State, holder: Record) -> None:
+    """Find a leaving transaction's rows among its links. The next chunk's rows load meanwhile."""
+    cells, records, words = state.rows.links, state.rows.records, state.scratch.words
+    length = state.control[0].length = holder.size
+    chunk, last = holder.links & ~LAST, holder.links
+    for row in cells[chunk + 1 : last + 1]:
+        prefetch(records, row)
+    for place in range(length):
+        set_current(state, place, state.window.items[np.uint64(holder.start + place)])
+    while chunk:
+        linked, chunk = cells[chunk + 1 : last + 1], cells[chunk]
+        last = chunk + LAST
+        for row in linked:
+            prefetch(state.rows.items, records[np.uint32(row)].start)
+        if chunk:
+            prefetch(cells, cells[chunk])
+            for row in cells[chunk + 1 : last + 1]:
+                prefetch(records, row)
+        for row in linked:
+            record = records[np.uint32(row)]
+            if rows.count_within(state, record, length, words, EVERY) == record.size > 0:
+                rows.note_found(state, row)
+    links.release(state, holder)
+
+
+@stage
+def _update_found(state: State, holder: Record, change: int, key_change: int) -> None:
+    found = state.rows.found[: state.control[0].found]
+    for row in found[:AHEAD]:
+        rows.prefetch_update(state.rows, row, holder, key_change)
+    for at, row in enumerate(found):
+        if at + AHEAD < len(found):
+            rows.prefetch_update(state.rows, found[np.uint64(at + AHEAD)], holder, key_change)
+        rows.update(state, row, holder, change, key_change)

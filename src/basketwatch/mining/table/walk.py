@@ -3,178 +3,117 @@
 The index holds only the other transactions. A subset is closed if no further item of this
 transaction is in all of its other holders, and frequent if those are `floor - 1` or more.
 
-Items are taken rarest first. Each in turn is a root, under which are the subsets whose rarest item
-it is. In sparse data those are few, and mostly rows already, so they are first guessed from the
-counters. Only where that does not settle a root are its transactions read. Closed sets then grow
-by LCM's prefix-preserving extension (Uno, Asai, Uchida and Arimura, 2004), over columns of bits.
+Items are taken rarest first. Each in turn is a *root*, under which are the subsets whose rarest
+item it is. Say that {hat, belt, jeans} enters at floor 2, and the window holds four others:
+
+                     hat   belt   jeans
+    hat belt jeans    1     1      1       root hat     its holder has it all: {hat, belt, jeans}
+    belt jeans sock         1      1       root belt    both have jeans too:   {belt, jeans}
+    jeans                          1       root jeans   nothing comes after:   {jeans}
+    jeans sock                     1
+
+{belt, jeans} may be a row already. {hat, belt, jeans} was held only once, so its row is made now.
+
+A root is settled in one of two ways. Where its subsets are few, `candidates` lists them all, and if
+each is a row then no transaction is read. Otherwise `columns` reads the root's holders, in O(their
+number), and `closure` searches them, in O(items * holders / 64) for each closed subset.
 
 The walk updates nothing: `queue` lists its rows in `found`, and makes the missing ones from their
-other holders. So it can be given up at any point, and begun again with more room or a higher floor.
+other holders. So it can stop at any point, and begin again with more space or a higher floor.
 """
 
 import numpy as np
 
-from basketwatch.mining.compiled import Words, popcount, step
-from basketwatch.mining.table.candidates import PAIR_WORK, choose_columns, guess
-from basketwatch.mining.table.columns import fill_columns
+from basketwatch.mining.compiled import Record, stage, step
+from basketwatch.mining.keys import key_of
+from basketwatch.mining.table import columns
+from basketwatch.mining.table.candidates import PAIR_WORK, choose_columns, propose
+from basketwatch.mining.table.closure import search
 from basketwatch.mining.table.queue import enqueue, look_up
-from basketwatch.mining.table.state import DONE, NEEDS_SCRATCH, OVER_WORK, State, key_of
-
-# Work is counted in units of about a nanosecond.
-_COLUMN_WORK = 4
+from basketwatch.mining.table.state import DONE, NEEDS_SCRATCH, OVER_WORK, State
+from basketwatch.mining.table.subsets import bits_below, set_current, span_of
 
 
-@step
-def walk(state: State, slot: int, entering: bool) -> int:
-    control, candidates = state.control[0], state.scratch.candidates
-    control.walk, control.queued, control.found = control.walk + 1, 0, 0
+@stage
+def walk(state: State, holder: Record, entering: bool) -> int:
+    control, scratch = state.control[0], state.scratch
     least = max(control.floor - 1, 1)
-    size = _choose_candidates(state, slot, least)
-    control.credit -= PAIR_WORK * size * size
+    control.queued = control.queued_words = control.queued_slots = 0
+    length = control.length = _list_frequent(state, holder, least)
+    control.credit -= PAIR_WORK * length * length
     if control.credit < 0:
         return OVER_WORK
-    _sort_rarest_first(state, size)
-    for root in range(size):
-        status = guess(state, root, size, least, entering)
-        if status != DONE:
-            return status
-    status = look_up(state, entering)
-    if status != DONE:
-        return status
-    for root in range(size):
-        if candidates[root].doubts:
-            count = choose_columns(state, root, size, least)
-            status = _grow(state, root, count, least, entering)
-            if status != DONE:
-                return status
-    status = _enqueue_whole(state, slot, entering) if control.floor == 1 else DONE
+    if (length + 2) * span_of(length) > len(scratch.words):
+        return NEEDS_SCRATCH
+    _place_rarest_first(state, length, least)
+    status = DONE
+    for root in range(length):
+        if status == DONE:
+            status = propose(state, root, length, least, entering)
+    if status == DONE and control.queued:
+        status = look_up(state, entering)
+    if status == DONE:
+        status = _settle_doubts(state, length, least, entering)
+    if status == DONE and control.floor == 1 and holder.size:
+        status = _enqueue_whole(state, holder, entering)
     return look_up(state, entering) if status == DONE and control.queued else status
 
 
 @step
-def _choose_candidates(state: State, slot: int, least: int) -> int:
-    """List the items that are frequent, and note the transaction's utilities."""
-    window, record, chosen = state.window, state.window.slots[slot], 0
-    record.twu, record.valued = 0, False
-    for entry in range(record.start, record.start + record.size):
-        code, utility = window.items[entry], window.utilities[entry]
-        item, candidate = state.index.items[code], state.scratch.candidates[chosen]
-        item.utility = utility
-        record.twu += max(utility, 0)
-        record.valued |= utility != 0
-        candidate.item, candidate.count, candidate.key = code, item.count, key_of(code)
-        candidate.unpaired, candidate.untripled = item.unpaired, item.untripled
-        candidate.tripled, candidate.doubts = item.tripled, 0
-        chosen += item.count >= least
-    return chosen
+def _list_frequent(state: State, holder: Record, least: int) -> int:
+    """Write each frequent item to `scratch.words`, below its count, and return how many."""
+    length = 0
+    for item in state.window.items[holder.start : holder.start + holder.size]:
+        count = state.index.items[np.uint32(item)].count
+        state.scratch.words[np.uint64(length)] = count << 32 | item
+        length += count >= least
+    return length
 
 
 @step
-def _sort_rarest_first(state: State, size: int) -> None:
-    candidates = state.scratch.candidates
-    for sorted_size in range(1, size):
-        candidates[size], place = candidates[sorted_size], sorted_size
-        while place and candidates[place - 1].count > candidates[size].count:
-            candidates[place] = candidates[place - 1]
-            place -= 1
-        candidates[place] = candidates[size]
+def _place_rarest_first(state: State, length: int, least: int) -> None:
+    """Make the frequent items the current itemset. Counting the rarer ones takes no branch."""
+    listed, uncounted = state.scratch.words[:length], 0 if state.control[0].counting else least
+    for one in listed:
+        place, code = 0, int(np.int64(one) & 0xFFFFFFFF)
+        for other in listed:
+            place += bool(np.int64(other) < np.int64(one))
+        set_current(state, place, code)
+        item, member = state.index.items[np.uint64(code)], state.scratch.members[np.uint64(place)]
+        member.key, member.count, member.bitmap = key_of(code), item.count, item.bitmap
+        member.start, member.doubts, member.tripled = item.start, 0, item.tripled
+        member.unpaired, member.untripled = max(item.unpaired, uncounted), item.untripled
 
 
-@step
-def _common(words: Words, one: int, other: int, width: int) -> int:
-    count = popcount(words[np.uint64(one)] & words[np.uint64(other)])
-    for word in range(1, width):
-        count += popcount(words[np.uint64(one + word)] & words[np.uint64(other + word)])
-    return count
-
-
-@step
-def _grow(state: State, root: int, count: int, least: int, entering: bool) -> int:
-    """Visit the closed sets under a root, depth first.
-
-    A frame is a closed set. `columns[low:high]` are the columns that are frequent with it but not
-    in it. Each from `next` on extends it, unless one before holds wherever that one does.
-    """
-    scratch, control = state.scratch, state.control[0]
-    columns, words, frames = scratch.columns, scratch.words, scratch.frames
-    width = (scratch.candidates[root].count + 63) >> 6
-    if (2 * count + 2) * width > len(words):
-        return NEEDS_SCRATCH
-    fill_columns(state, root, count, width)
-
-    # The first frame is the empty set, which only the root extends.
-    frame = frames[0]
-    frame.low, frame.high, frame.size, frame.key = count, 2 * count, 0, 0
-    for column in range(count):
-        columns[count + column] = column
-        if columns[column] == root:
-            frame.next = count + column
-    for word in range(width):
-        words[count * width + word] = ~np.uint64(0)
-
-    depth = 0
-    while True:
-        frame, child = frames[depth], frames[depth + 1]
-        if frame.next == frame.high:
-            depth -= 1
-            if depth <= 0:
-                return DONE
-            continue
-        if 2 * frame.high - frame.low > len(columns):
+@stage
+def _settle_doubts(state: State, length: int, least: int, entering: bool) -> int:
+    members, to_read, status = state.scratch.members[:length], 0, DONE
+    for member in members:
+        to_read += member.count if member.doubts else 0
+    if to_read:
+        if span_of(length) * len(state.window.slots) > len(state.scratch.marks):
             return NEEDS_SCRATCH
-        control.credit -= (frame.high - frame.low) * (_COLUMN_WORK + (width >> 1))
-        holders = (count + depth + 1) * width
-        closed = _extend(state, depth, holders, width, least)
-        frame.next += 1
-        if closed:
-            status = enqueue(state, child.size, child.key, root, holders, width, entering)
-            if status != DONE:
-                return status
-            depth += 1
-        elif depth == 0:
-            return DONE
+        for root, member in enumerate(members):
+            if member.doubts and status == DONE:
+                choose_columns(state, root, length, least)
+                columns.mark(state, length, to_read)
+                status, to_read = (
+                    search(state, root, length, least, entering),
+                    to_read - member.count,
+                )
+        columns.unmark(state, length)
+    return status
 
 
 @step
-def _extend(state: State, depth: int, holders: int, width: int, least: int) -> bool:
-    """Make the next frame the closure of this one and its next column, if this is its parent."""
-    candidates, columns, words = (
-        state.scratch.candidates,
-        state.scratch.columns,
-        state.scratch.words,
-    )
-    frame, child = state.scratch.frames[depth], state.scratch.frames[depth + 1]
-    added, count = columns[frame.next] * width, 0
-    for word in range(width):
-        both = words[np.uint64(holders - width + word)] & words[np.uint64(added + word)]
-        words[np.uint64(holders + word)] = both
-        count += popcount(both)
-    high, size, key = frame.high, frame.size, frame.key
-    for at in range(frame.low, frame.next):
-        shared = _common(words, holders, columns[at] * width, width)
-        if shared == count:
-            return False
-        columns[high] = columns[at]
-        high += shared >= least
-    child.next = high
-    for at in range(frame.next, frame.high):
-        shared = _common(words, holders, columns[at] * width, width)
-        if shared == count:
-            candidate = candidates[columns[columns[at]]]
-            state.scratch.prefix[size] = candidate.item
-            size, key = size + 1, key + candidate.key
-        else:
-            columns[high] = columns[at]
-            high += shared >= least
-    child.low, child.high, child.size, child.key = frame.high, high, size, key
-    return True
-
-
-@step
-def _enqueue_whole(state: State, slot: int, entering: bool) -> int:
+def _enqueue_whole(state: State, holder: Record, entering: bool) -> int:
     """At floor 1 the transaction is a row itself, even with no other holder."""
-    record, key = state.window.slots[slot], 0
-    for place in range(record.size):
-        item = state.scratch.prefix[place] = state.window.items[record.start + place]
+    control, key = state.control[0], 0
+    for item in state.window.items[holder.start : holder.start + holder.size]:
         key += key_of(item)
-    return enqueue(state, record.size, key, 0, 0, 0, entering) if record.size else DONE
+        if state.index.items[np.uint32(item)].count == 0:
+            set_current(state, control.length, item)
+            control.length += 1
+    for word in range(span_of(holder.size)):
+        state.scratch.words[word] = bits_below(holder.size, word)
+    return enqueue(state, key, holder.size, 0, 0, 0, entering)
