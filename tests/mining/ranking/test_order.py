@@ -65,7 +65,7 @@ def test_scores_equal_the_formula(repeated, seed):
     Random(seed).shuffle(rows)
     lists, classes, sources = zip(*rows, strict=True)
     utilities, times = [list(items.values()) for items in lists], np.arange(len(rows), dtype=float)
-    ranked = rank(lists, classes, utilities, min_count=2, sources=sources, times=times)
+    ranked = rank(map(list, lists), classes, utilities, min_count=2, sources=sources, times=times)
     assert ranked.scores == pytest.approx([plain_score(one, rows) for one in ranked.patterns])
 
 
