@@ -10,7 +10,7 @@ from basketwatch.retail.arrival import Arrival
 from basketwatch.retail.clock import Clock, chain_time
 from basketwatch.retail.context import Context
 from basketwatch.retail.currencies import Currencies
-from basketwatch.retail.dates import Dates
+from basketwatch.retail.dates import FAR, Dates
 from basketwatch.retail.events import Bad, Decoded, Ignored, Read, Sale
 from basketwatch.retail.fittings import MAX_STAYS
 from basketwatch.retail.receipts import Cashier
@@ -251,7 +251,11 @@ class Assembly:
         device = f"reader {arrival.device!r}" if arrival.device else "the till"
         check = f"check the clock of {device} at {arrival.store!r}"
         self._refuse(arrival, f"dated {_utc(arrival.time)}, {fault}; {check}")
-        if arrival.is_event and present > -inf:
+        order = arrival.receipt
+        if order and offset < 0 and abs(order.changed - present) < FAR:  # Only the order is old.
+            with suppress(ValueError):
+                self._store(arrival.store).excuse_later_exits(arrival.id, order, is_known=False)
+        elif arrival.is_event and present > -inf:
             with suppress(ValueError):
                 self._store(arrival.store).watch.clock(arrival.device, "dates", offset, present)
 

@@ -49,7 +49,8 @@ class Sale(Struct, tag="sale", omit_defaults=True, gc=False):
 
     With `part`, it is only some of the receipt's lines: the parts of one `id` are put together,
     and a part that is sent again replaces only itself. A part that is `withdrawn` is taken back
-    for good, even if it comes only afterwards.
+    for good, even if it comes only afterwards. `collected` is when goods that were paid for
+    earlier were picked up or shipped.
     """
 
     id: Text
@@ -62,6 +63,7 @@ class Sale(Struct, tag="sale", omit_defaults=True, gc=False):
     part: Text | None = None
     revised: Moment | None = None
     withdrawn: bool = False
+    collected: Moment | None = None
 
 
 class Void(Struct, tag="void", gc=False):

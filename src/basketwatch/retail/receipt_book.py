@@ -125,7 +125,13 @@ class ReceiptBook:
         if old := self.get(key):
             if old.voided or new.revised < old.revised:
                 return False
+            if old.withdrawn and not new.parts.keys().isdisjoint(old.withdrawn):
+                return False
             new.fittings, new.counted = old.fittings, old.counted
+            new.withdrawn = old.withdrawn + new.withdrawn
+            new.additions = old.additions + new.additions
+            if new.revised == old.revised and not old.lines:
+                new.lines = 0  # Version 0.1.0 stored no count, and this may be only a repeat.
             if "" not in new.parts:
                 new.time, new.customer = min(old.time, new.time), old.customer or new.customer
                 new.parts, new.attributes = old.parts | new.parts, new.attributes | old.attributes

@@ -42,6 +42,20 @@ class Receipt(Struct, array_like=True, gc=False):
     refunds: tuple[Purchase, ...] = ()
     """Its refund lines that name no tag."""
 
+    withdrawn: tuple[str, ...] = ()
+    """The parts that were taken back for good."""
+    lines: int = 0
+    """How many lines it came with, the refunded ones too, if it has a `revised` time."""
+    additions: tuple[str, ...] = ()
+    """The keys of what revisions have added to it: see `additions.py`."""
+    added_to: str = ""
+    """If it is such an addition, the key of its order."""
+    collected: float = -inf
+
+    @property
+    def changed(self) -> float:
+        return max(self.revised, self.collected)
+
     def purchases(self) -> Sequence[Purchase]:
         if len(self.parts) == 1 and "" in self.parts:
             return self.parts[""]
@@ -83,7 +97,11 @@ class Cashier:
         if sale.customer:
             receipt.customer = customer_hash(sale.customer, self._key)
         if sale.revised:
-            receipt.revised = sale.revised.timestamp()
+            receipt.revised, receipt.lines = sale.revised.timestamp(), len(sale.lines)
+        if sale.collected and sale.collected.timestamp() > time + self._settings.visits.link:
+            receipt.collected = sale.collected.timestamp()
+        if sale.withdrawn and sale.part:
+            receipt.parts, receipt.withdrawn = {sale.part: []}, (sale.part,)
         return receipt
 
     def _attributes(self, sale: Sale) -> dict[str, str]:

@@ -6,6 +6,7 @@ from math import inf, nextafter
 
 from msgspec import Struct, field, structs
 
+from basketwatch.retail.additions import addition
 from basketwatch.retail.arrival import Arrival
 from basketwatch.retail.arrival_order import ArrivalOrder
 from basketwatch.retail.context import Context
@@ -13,7 +14,7 @@ from basketwatch.retail.dates import FAR
 from basketwatch.retail.fittings import OpenRooms, Rooms
 from basketwatch.retail.receipts import Receipt
 from basketwatch.retail.records import Shelf
-from basketwatch.retail.skew import MAX_DEVICES, Device, Offsets
+from basketwatch.retail.skew import MAX_DEVICES, MAX_SKEW, Device, Offsets
 from basketwatch.retail.stays import Sighting
 from basketwatch.retail.stock import Stock
 from basketwatch.retail.visits import Visits
@@ -26,6 +27,7 @@ _STRIDE, _BATCH = 2 * MINUTE, 128
 """Reads gather for this long, or to this many, unless a receipt or a tick comes sooner."""
 _REVIEW = 10 * MINUTE
 """What is learned of stock and of clocks is applied to past visits at most this often."""
+_LONGEST_CLOSED = 31 * DAY
 _TABLES = ("store", "receipt", "fitting", "room tag", "room level", "device")
 
 
@@ -92,6 +94,8 @@ class Store:
             if len(order.reads) >= MAX_DEVICES:
                 order.reads.clear()
             order.reads[arrival.device] = arrival.time
+        elif arrival.receipt and arrival.receipt.changed > arrival.time + MAX_SKEW:
+            return  # An order that has changed comes long after its time, whatever the clocks say.
         elif arrival.receipt and (order.reads or order.read > -inf):
             order.compare(arrival.time, self._report_arrivals)
             if abs(arrival.time - order.read) > FAR:
@@ -103,10 +107,26 @@ class Store:
         book = self.visits.receipts
         key = book.key_of(id, receipt)
         is_revision = "" in receipt.parts and key in book
+        added = self._addition(key, receipt) if is_revision else None
+        if added:
+            receipt.additions = (added_key := f"{key}+{added.time:.3f}",)
         if is_new := book.file(key, receipt):
+            if receipt.changed > receipt.time + MAX_SKEW:
+                self.excuse_later_exits(key, receipt, is_known=is_revision)
+            if added:
+                # No store's clock is moved by a `revised` time, whose date nothing has judged.
+                book.put(added_key, added)
+                heappush(self.state.receipts, (added.time, False, added_key))
             self._context.tally["revised receipts"] += is_revision
             self._wait(receipt.time, key, void=False)
         return is_new
+
+    def excuse_later_exits(self, id: str, order: Receipt, *, is_known: bool) -> None:
+        """Goods leave when they are collected. Of an unknown order, such as one that has left the
+        window, any of the goods may be what its revision added."""
+        for time in sorted({order.collected, -inf if is_known else order.revised}):
+            if order.time + MAX_SKEW < time < max(self.state.clock, order.time) + _LONGEST_CLOSED:
+                self.watch.misdated(id, structs.replace(order, time=time))
 
     def void(self, id: str, time: float) -> bool:
         """False if the receipt is void already."""
@@ -174,6 +194,11 @@ class Store:
             state.clock = time
         state.heard, state.wake = True, -inf
         self._table.touch("")
+
+    def _addition(self, key: str, revision: Receipt) -> Receipt | None:
+        old = self.visits.receipts.get(key)
+        is_believable = revision.revised < self.state.clock + _LONGEST_CLOSED
+        return addition(key, old, revision) if old and is_believable else None
 
     def _wait(self, time: float, name: str, *, void: bool) -> None:
         heappush(self.state.receipts, (time, void, name))

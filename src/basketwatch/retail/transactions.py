@@ -1,6 +1,6 @@
 """The transaction of a visit: a receipt, its fittings, or both."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
@@ -11,8 +11,12 @@ from basketwatch.retail.records import Add, Measures, SizeChange
 from basketwatch.retail.stays import Fitting, Garment
 
 
-def of_receipt(store: str, id: str, receipt: Receipt, context: Context) -> Add:
-    purchases, fittings, catalog = receipt.purchases(), receipt.fittings, context.catalog
+def of_receipt(
+    store: str, id: str, receipt: Receipt, context: Context, additions: Iterable[Receipt] = ()
+) -> Add:
+    """The fittings that its `additions` have claimed count as its own."""
+    purchases, catalog = receipt.purchases(), context.catalog
+    fittings = [(fitting, one.time) for one in (receipt, *additions) for fitting in one.fittings]
     utilities: dict[str, int] = {}
     for purchase in purchases:
         utilities[purchase.item] = utilities.get(purchase.item, 0) + purchase.utility
@@ -29,11 +33,11 @@ def of_receipt(store: str, id: str, receipt: Receipt, context: Context) -> Add:
     )
     if not fittings:
         return add
-    garments = [garment for fitting in fittings for garment in fitting.garments]
+    garments = [garment for fitting, _ in fittings for garment in fitting.garments]
     return structs.replace(
         add,
         tried=_tried(garments),
-        fittings=tuple([_measures(fitting, receipt.time, catalog) for fitting in fittings]),
+        fittings=tuple([_measures(fitting, sold, catalog) for fitting, sold in fittings]),
         size_changes=_size_changes(garments, purchases, catalog),
     )
 

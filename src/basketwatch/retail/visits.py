@@ -51,7 +51,7 @@ class Visits:
         if bulk and len({purchase.item for purchase in purchases}) > bulk:
             self._context.tally["bulk orders"] += 1
             purchases = []
-        if not purchases:
+        if not purchases or (receipt.added_to and not self._counted(receipt.added_to)):
             self._withdraw(key, receipt)
         elif has_rooms or receipt.fittings:
             wanted = {clue(purchase) for purchase in purchases}
@@ -64,7 +64,15 @@ class Visits:
     def void(self, key: str, time: float) -> None:
         """Take a receipt back out and free its fittings, or remember the void until it comes."""
         receipt = self.receipts.get(key) or Receipt(time)
-        voided = Receipt(receipt.time, fittings=receipt.fittings, revised=receipt.revised)
+        for added in filter(self.receipts.__contains__, receipt.additions):
+            self.void(added, time)
+        receipt = self.receipts.get(key) or receipt
+        voided = Receipt(
+            receipt.time,
+            fittings=receipt.fittings,
+            revised=receipt.revised,
+            added_to=receipt.added_to,
+        )
         self._withdraw(key, structs.replace(voided, counted=receipt.counted, voided=True))
 
     def offer(self, fitting: Fitting) -> None:
@@ -110,10 +118,15 @@ class Visits:
         self.receipts.forget(horizon)
 
     def _withdraw(self, key: str, receipt: Receipt) -> None:
-        if receipt.counted:
+        if receipt.counted and not receipt.added_to:
             self._context.emit(Retract(self._scope, self._store, key))
         freed, receipt.fittings, receipt.counted = receipt.fittings, [], False
         self.receipts.put(key, receipt)
+        for added in receipt.additions:
+            if counted := self._counted(added):
+                self._withdraw(added, counted)
+        if freed:
+            self._publish_order_of(receipt)
         for fitting in freed:
             self._replace([], [fitting], self._near(fitting, clues(fitting)))
 
@@ -196,11 +209,23 @@ class Visits:
             self._context.emit(Retract(self._scope, self._store, fitting.id))
 
     def _publish(self, key: str, receipt: Receipt) -> None:
-        if receipt.counted:
-            self._context.emit(Retract(self._scope, self._store, key))
-        receipt.counted = True
+        was_counted, receipt.counted = receipt.counted, True
         self.receipts.put(key, receipt)
-        self._context.emit(transactions.of_receipt(self._store, key, receipt, self._context))
+        if receipt.added_to:
+            self._publish_order_of(receipt)
+            return
+        if was_counted:
+            self._context.emit(Retract(self._scope, self._store, key))
+        added = filter(None, map(self._counted, receipt.additions)) if receipt.additions else ()
+        self._context.emit(transactions.of_receipt(self._store, key, receipt, self._context, added))
+
+    def _publish_order_of(self, added: Receipt) -> None:
+        if order := self._counted(added.added_to):
+            self._publish(added.added_to, order)
+
+    def _counted(self, key: str) -> Receipt | None:
+        receipt = self.receipts.get(key)
+        return receipt if receipt and receipt.counted else None
 
     def _observe_receipt(self, time: float, wanted: set[Clue]) -> None:
         """Show the offsets how long after the fittings of its goods a receipt came."""

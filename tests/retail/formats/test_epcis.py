@@ -102,8 +102,6 @@ def test_a_correction_of_any_field_stands_in_any_order_and_however_often(receipt
     for position, event in enumerate(events):
         event["eventID"] = ids and f"ni:///sha-256;{ids[position]}"
     for order in permutations(events):
-        if receipt and order.index(events[1]) < order.index(events[0]):
-            continue
         decoded = [one for event in order for one in priced(event)]
         [standing] = transactions(decoded + decoded).values()
         assert standing.utilities == (100 * (sale | change)["a:p"],)

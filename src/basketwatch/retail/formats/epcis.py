@@ -106,9 +106,7 @@ class Epcis(Decoder):
         return self._listed(body.event_list, f"{where}.eventList")
 
     def _listed(self, listed: list[Raw], where: str) -> list[Decoded]:
-        """Retractions go last, since a query may list one before the event that it takes back."""
-        events = each(listed, lambda raw: self._event(self._element(raw), raw), where)
-        return sorted(events, key=lambda event: type(event) is Sale and not event.lines)
+        return each(listed, lambda raw: self._event(self._element(raw), raw), where)
 
     def _event(self, event: _Message, raw: bytes | Raw) -> Sequence[Decoded]:
         time = event.event_time

@@ -30,7 +30,7 @@ _CODES: dict[type, tuple[str, ...]] = {
     Void: ("id", "store"),
     Line: ("item", "epc"),
 }
-_OTHERS = "time", "revised", "lines", "antenna", "rssi", "tax"
+_OTHERS = "time", "revised", "collected", "lines", "antenna", "rssi", "tax"
 _NUMBERS = "quantity", "remaining", "amount", "price", "less"
 
 
@@ -141,8 +141,9 @@ class Mapping(Decoder):
         fields = self._dated(self._coded(Sale, record), record)
         if "part" in self._get and "part" not in fields:
             raise ValueError(f"{self._names['part']} is missing")
-        if "revised" in self._get and self._get["revised"](record) is not None:
-            self._dated(fields, record, "revised")
+        for name in ("revised", "collected"):
+            if name in self._get and self._get[name](record) is not None:
+                self._dated(fields, record, name)
         if self._attributes:
             fields["attributes"] = {name: get(record) for name, get in self._attributes.items()}
         fields["lines"] = []

@@ -60,7 +60,7 @@ class Native(Decoder):
         if kind is Sale and type(lines := fields.get("lines")) is list:
             limits.check_lines(lines)
             fields["lines"] = [_tidy(line) if type(line) is dict else line for line in lines]
-        for name in ("time", "revised") if kind is Sale else ("time",):
+        for name in ("time", "revised", "collected") if kind is Sale else ("time",):
             if name in fields:
                 time = values.moment(fields[name], f"`{name}`", "s")
                 zone = time.tzinfo or self._timezone_of(str(fields.get("store")))

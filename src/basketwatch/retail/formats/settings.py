@@ -57,6 +57,7 @@ class MappingSettings(Section):
 
     id: Paths = ()
     revised: Paths = ()
+    collected: Paths = ()
     customer: Paths = ()
     currency: Paths = ()
     attributes: dict[str, Paths] = field(default_factory=dict)
