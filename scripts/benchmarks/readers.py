@@ -24,6 +24,8 @@ from benchmarks import recount
 from benchmarks.harness import Case
 
 MAX_BYTES = 2 * 10**9
+MAX_MINING_BYTES = 15 * 10**8
+PART = 100_000
 
 gc.set_threshold(100_000)  # As the commands do.
 
@@ -32,9 +34,9 @@ def quiet(_):
     pass
 
 
-def made_up(rows):
+def made_up(rows, first=0):
     """Receipts of five lines, each at its own time, with many distinct items and amounts."""
-    row = pl.int_range(rows)
+    row = pl.int_range(first, first + rows)
     return pl.select(
         receipt=row // 5,
         store=row // 5 % 50,
@@ -103,6 +105,18 @@ def starting(arguments, stopwatch):
     stopwatch.cpu_seconds = 0
 
 
+def mining(rows, stopwatch):
+    with TemporaryDirectory() as folder:
+        with (path := Path(folder, "sales.csv")).open("wb") as file:
+            for first in range(0, rows, PART):  # In parts, so that the peak is the command's.
+                made_up(PART, first).write_csv(file, include_header=not first)
+        with stopwatch:
+            command("mine", path)
+    stopwatch.cpu_seconds = 0
+    if stopwatch.peak_bytes > MAX_MINING_BYTES:
+        raise AssertionError(f"it took {stopwatch.peak_bytes:,} bytes")
+
+
 def native_replay(days, stopwatch):
     with TemporaryDirectory() as folder:
         with (path := Path(folder, "events.jsonl")).open("wb") as file:
@@ -143,6 +157,8 @@ def cases(options):
         small = 10_000 if options.quick or kind == "xlsx" else 100_000
         for rows in (small, 10 * small):
             yield Case(f"read {kind}, {rows:,} rows", partial(reading, kind, rows))
+    for rows in (PART,) if options.quick else (10**6, 10**7):
+        yield Case(f"mine {rows:,} rows", partial(mining, rows))
     if not options.quick:
         for name, class_, lines in (
             ("online-retail", "country", recount.online_retail),

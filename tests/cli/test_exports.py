@@ -148,6 +148,7 @@ UNTIMED = {
     "a list past its header": rows("TID,Items", lambda n, b: [n, *b]),
     "0 and 1": one_hot(1, 0),
     "true and false, with an index": one_hot(True, False, ",", lambda n: [n]),
+    "an index and a separator too many": one_hot(1, 0, ",", lambda n: [n]).replace("\r", ",\r"),
     "yes and no, with ids": one_hot("yes", "no", "Kassabon,", lambda n: [f"T{n}"]),
     "marks and blanks": one_hot("x", ""),
     "quantities": one_hot(2.0, 0.0, "id,", lambda n: [n]),

@@ -1,5 +1,6 @@
 """Baskets from a table: long-form, with a row for each item of each basket, or one-hot."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,19 @@ def from_frame(
     return from_entries(
         starts, items[rows], amounts, class_codes[first_rows], item_names, class_names
     )
+
+
+def from_runs(
+    parts: Sequence[pl.DataFrame], basket: str, item: str, utility: str | None
+) -> Baskets:
+    """Frames in which each basket's rows come together, so that nothing need be sorted."""
+    sizes = [part[basket].rle().struct.field("len").to_numpy() for part in parts]
+    starts = np.concatenate([[0], *sizes]).cumsum()
+    frame = pl.concat(parts) if parts else pl.DataFrame({item: []})
+    items, names = _coded(frame[item], "items")
+    amounts = None if utility is None else _amounts(frame[utility], items).copy()
+    classes, class_names = _classes({}, None, len(starts) - 1)
+    return from_entries(starts, items, amounts, classes, names, class_names)
 
 
 def from_one_hot(frame: Any, basket: str | None, classes: str | None) -> Baskets:
@@ -99,6 +113,11 @@ def _numbered(column: Any) -> tuple[Int32s, Any]:
     if column.dtype.is_float():
         column = column.fill_nan(None)
     distinct = column.drop_nulls().unique(maintain_order=True)
+    if column.dtype == pl.Categorical:  # Its own codes are looked up, which takes less memory.
+        codes = distinct.to_physical().to_numpy()
+        places = np.full(codes.max(initial=0) + 2, MISSING, np.int32)
+        places[codes] = np.arange(len(codes))
+        return places[column.to_physical().fill_null(len(places) - 1).to_numpy()], distinct
     table = distinct.to_frame("value").with_row_index("number")
     joined = column.to_frame("value").join(table, "value", "left", maintain_order="left")
     return joined["number"].cast(pl.Int32).fill_null(MISSING).to_numpy(), distinct

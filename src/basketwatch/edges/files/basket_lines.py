@@ -13,7 +13,7 @@ from basketwatch.edges.files.columns import listed
 from basketwatch.edges.files.settings import FileSettings, Spelling
 from basketwatch.edges.files.sources import Note, Source
 from basketwatch.mining.baskets import Baskets
-from basketwatch.mining.frames import from_frame
+from basketwatch.mining.frames import from_runs
 
 _SPMF_LINE = r"[\d\s]+:\s*-?\d+\s*:[-\d\s]+$"
 _SPMF_REMARK = r"^\s*([#%@]|$)"
@@ -67,7 +67,7 @@ def of_lines(sources: Sequence[Source], spelling: Spelling, note: Note, *, trust
         parts.append(_without_ids(lines, note))
         if not trusted or cells.share(first, cells.FLAG) == 1:
             checks.items(source.name, parts[-1]["item"], _ADVICE)
-    baskets = _encoded(parts, None)
+    baskets = from_runs(parts, "line", "item", None)
     lookalikes.report("items", baskets.item_names, note)
     return Loaded(baskets, names)
 
@@ -155,12 +155,4 @@ def of_spmf(sources: Sequence[Source], spelling: Spelling, note: Note) -> Loaded
                 )
             entries = block.drop("text").explode("item", "utility")
             parts.append(entries.cast({"item": pl.Categorical}))
-    return Loaded(_encoded(parts, "utility"), names)
-
-
-def _encoded(parts: list[pl.DataFrame], utility: str | None) -> Baskets:
-    """Each part has a row for each `item` of each `line`."""
-    key = pl.col("line").cast(pl.UInt64)
-    lines = [part.with_columns(key + (at << 32)) for at, part in enumerate(parts)]
-    frame = pl.concat(lines) if lines else pl.DataFrame({"line": [], "item": []})
-    return from_frame(frame, "line", "item", None, utility)
+    return Loaded(from_runs(parts, "line", "item", "utility"), names)

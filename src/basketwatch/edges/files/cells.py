@@ -13,7 +13,7 @@ NUMBER = r"^[-+($€£¥ ]*\d[\d.,]*[ $€£)]*$"
 FIGURE = rf"^[-+($€£¥ ]*\d*[.,](\d\d|[1-9])[ $€£)]*$|{WHEN}"
 """A sum of money or a time, which is no code."""
 YES = r"(?i)^(1([.,]0+)?|true|t|yes|y|x|✓|ja|j|wahr|oui|vrai|s[ií]|sim|verdadero|はい)$"
-NO = r"(?i)^(0([.,]0+)?|false|f|no|n|-|\?|na|none|nein|nee|falsch|non|faux|falso|n[aã]o|いいえ)$"
+NO = r"(?i)^(0([.,]0+)?(e.00)?|false|f|no?|-|\?|na|none?|nein|nee|falsch|faux|falso|n[aã]o|いいえ)$"
 FLAG = f"{YES}|{NO}"
 UNSOLD = (
     r"(?i)^(wc-|(order|item|line|sale|full|fully)[ _])?(void(ed)?|cancel(l?ed|lation)?|deleted"
@@ -39,11 +39,13 @@ def each(column: pl.Series, texts: pl.Series, values: pl.Series) -> pl.Series:
     return column.replace_strict(texts.cast(column.dtype), values, default=None)
 
 
-def value(column: pl.Series) -> pl.Series:
-    """Without the spaces around it, or the ="007" that keeps Excel's zeros; null if it is none."""
-    text = column.str.strip_chars()
-    text = text.set(none, None) if (none := text.is_in(NO_VALUE)).any() else text
-    return text.str.replace('^="(.*)"$', "$1") if text.str.starts_with('="').any() else text
+def values(frame: pl.DataFrame) -> pl.DataFrame:
+    """Text without the spaces around it, or the ="007" that keeps Excel's zeros; null for none."""
+    text = pl.col(pl.String)
+    frame = frame.with_columns(text.str.strip_chars())
+    if frame.select(pl.any_horizontal(False, text.str.starts_with('="').any())).item():
+        frame = frame.with_columns(text.str.replace('^="(.*)"$', "$1"))
+    return frame.with_columns(pl.when(~text.is_in(NO_VALUE)).then(text))
 
 
 def split(text: pl.Expr, separator: str, *, bracketed: bool = False) -> pl.Expr:
@@ -57,11 +59,11 @@ def split(text: pl.Expr, separator: str, *, bracketed: bool = False) -> pl.Expr:
 
 
 def unquoted(pieces: pl.Series) -> pl.Series:
-    """The `value` of each, without the quotes and escapes of CSV, JSON or Python."""
+    """The value of each, without the quotes and escapes of CSV, JSON or Python."""
     pieces = pieces.str.strip_chars()
     if not pieces.str.contains("""^["']""").any():
-        return value(pieces)
+        return values(pieces.to_frame()).to_series()
     escaped = pieces.set(~pieces.str.contains(r"""^["'].*\\"""), None).str.replace_all(r"\\'", "'")
     decoded = escaped.str.replace(r"^'(.*)'$", '"$1"').str.json_path_match("$")
     bare = pieces.str.replace(r"""^"(.*)"$|^'(.*)'$""", "$1$2").str.replace_all('""', '"')
-    return value(decoded.fill_null(bare))
+    return values(decoded.fill_null(bare).to_frame()).to_series()

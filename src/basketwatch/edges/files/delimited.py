@@ -15,6 +15,8 @@ _MAX_LINES_IN_ROW = 200
 
 def cells_of(line: str, separator: str) -> list[str]:
     """The cells of one line. A quote that does not close at the end of its cell opens nothing."""
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
     mark = _escaped(separator)
     cell = rf'(?:^|{mark}) *(?:"((?:[^"]|"")*+)" *(?={mark}|$)|"?([^{mark}]*))'
     found = re.findall(cell, " " + line)

@@ -43,7 +43,9 @@ def read(tables: Tables, settings: FileSettings, note: Note) -> Rows:
     if "name" in rows and rows.frame["item"].has_nulls():
         _name_items(rows)
     for role in rows.columns:
-        if role in ("item", "store") or role.startswith(ATTRIBUTE):
+        # Receipts are many, so they are compared only if some are not in ASCII.
+        unusual = role == "basket" and cells.share(rows.distinct(role), "[^ -~]")
+        if role in ("item", "store") or role.startswith(ATTRIBUTE) or unusual:
             lookalikes.report(rows.columns[role], rows.distinct(role), note)
     figures = ("quantity", "amount", "price")
     numbers.convert(rows, figures, settings.decimal)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
-from itertools import filterfalse
 from unicodedata import normalize
 
 import polars as pl
@@ -24,7 +23,7 @@ _FORMS = {
     )
     for mark, group in (".,", ",.")
 }
-_PLAIN = re.compile(r"-?[0-9]{1,12}(?:[.,][0-9]{1,2})?")
+_PLAIN = r"^-?[0-9]{1,12}(?:[.,][0-9]{1,2})?$"
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 _NONE = ["-", "NA", "None", "\N{EN DASH}", "\N{EM DASH}"]
 
@@ -34,13 +33,16 @@ def convert(rows: Rows, roles: Iterable[str], given: str | None) -> None:
 
     Whether 1.234 is more than a thousand is settled by the `given` mark, or by the other numbers.
     """
-    roles = [role for role in roles if role in rows]
+    if not (roles := [role for role in roles if role in rows]):
+        return
     rows.put(**{role: pl.when(~pl.col(role).is_in(_NONE)).then(role) for role in roles})
-    texts = {text for role in roles for text in rows.distinct(role).to_list()}
-    readings = {text: _readings(text) for text in texts}
-    marks = {given} if given else {next(iter(r)) for r in readings.values() if len(r) == 1}
+    texts = pl.concat(rows.distinct(role).alias("") for role in roles).unique()
+    plain = texts.filter(is_plain := texts.str.contains(_PLAIN))
+    readings = {text: _readings(text) for text in texts.filter(~is_plain).to_list()}
+    marks = {next(iter(r)) for r in readings.values() if len(r) == 1}
+    marks = {given} if given else marks | {m for m in ".," if cells.share(plain, f"[{m}]")}
     if not marks and all(table.separator == "," for table in rows.tables):
-        marks = set() if any("," in text for text in texts) else {"."}
+        marks = set() if any("," in text for text in readings) else {"."}
     values = {}
     for text, by_mark in readings.items():
         possible = {value for mark, value in by_mark.items() if mark in (marks or ".,")}
@@ -51,16 +53,18 @@ def convert(rows: Rows, roles: Iterable[str], given: str | None) -> None:
                 "(`--decimal`, or `decimal` in the config)"
             )
         values[text] = possible.pop() if possible else None
-    unusual = filterfalse(_PLAIN.fullmatch, texts)
-    symbols = sorted({m[2] or m[7] for m in map(_WRITTEN.fullmatch, unusual) if m} - {None})
+    symbols = sorted({m[2] or m[7] for m in map(_WRITTEN.fullmatch, readings) if m} - {None})
     if len(symbols) > 1 and "currency" not in rows:
         raise ValueError(
             f"{rows.tables[0].name}: amounts are in {' and '.join(symbols)}, "
             "which cannot be added: give the file a currency column"
         )
-    old, new = pl.Series(list(values), dtype=pl.String), pl.Series(values.values(), dtype=pl.String)
+    old = pl.concat([plain, pl.Series([*values], dtype=pl.String)])
+    pointed = plain if given == "." else plain.str.replace(",", ".")
+    pointed = pointed.set(plain.str.contains("[.]"), None) if given == "," else pointed
+    new = pl.concat([pointed, pl.Series(values.values(), dtype=pl.String)])
     for role in roles:
-        numbers = cells.each(rows.frame[role], old, new.cast(pl.Float64))
+        numbers = cells.each(rows.frame[role], old, new.cast(pl.Float64, strict=False))
         rows.convert(role, numbers, f"a number within ±{MAX_UTILITY:,}")
 
 
@@ -72,8 +76,6 @@ def decimal(number: float | None) -> Decimal | None:
 
 def _readings(text: str) -> dict[str, str]:
     """The number that the text is under each decimal mark that gives one."""
-    if _PLAIN.fullmatch(text):
-        return {mark: text.replace(",", ".") for mark, other in (".,", ",.") if other not in text}
     written = len(text) < 64 and _WRITTEN.fullmatch(normalize("NFKC", text).translate(_SIGNS))
     if not written:
         return {}

@@ -50,8 +50,8 @@ class Table:
         # Files that were joined end to end have a header each.
         heading = [pl.col(k).eq_missing(n) & self.headed for k, n in columns.items()]
         for part in self.parts():
-            texts = (cells.value(text(part[at])).alias(key) for key, at in positions.items())
-            part = part.select("line", "extra", *texts)
+            texts = (text(part[at]).alias(key) for key, at in positions.items())
+            part = cells.values(pl.DataFrame([part["line"], part["extra"], *texts]))
             empty = pl.all_horizontal(pl.lit(True), pl.col(pl.String).is_null())
             yield part.filter(~pl.all_horizontal(pl.lit(True), *heading) & ~empty)
 
@@ -114,18 +114,19 @@ def _beginning(rows: list[list[str]], fit: Fit) -> tuple[tuple[int, int], int, l
     """The best row's fit and width; the rows to skip; the columns' names; whether it gave them."""
     score, at = (-1, 0), 0
     for position, row in enumerate(rows[:MAX_TITLE_ROWS]):
-        filled = sum(map(bool, row))
-        # One column may have no name, as pandas' index has none.
-        if (own := (fit(row), min(filled + (filled > 1), len(row)))) > score:
+        if (own := (fit(row), sum(map(bool, row)))) > score:
             score, at = own, position
         if own[0] >= WHOLE and own[1] > 1:
             break
-    header = rows[at] if rows else []
-    if score[0] > 1 or _heads(header, [row for row in rows[at + 1 :] if row != header], score[0]):
-        return score, at + 1, header, True
+    # Failing that, the table begins at the first row that is mostly filled. It may lack a name.
+    most = max(score[1], 2)
+    first = next((at for at, row in enumerate(rows) if 2 * sum(map(bool, row)) > most), at)
+    for start in (at, first) if rows and len(rows[first]) == len(rows[at]) else (at,):
+        header = rows[start] if rows else []
+        if score[0] > 1 or _heads(header, [r for r in rows[start + 1 :] if r != header], score[0]):
+            return score, start + 1, header, True
     width = mode(max(n for n, cell in enumerate(row, 1) if cell) for row in rows if any(row))
-    at = next((at for at, row in enumerate(rows) if 2 * sum(map(bool, row)) > width), 0)
-    return score, at, [str(number + 1) for number in range(max(width, len(header)))], False
+    return score, first, [str(number + 1) for number in range(max(width, len(rows[at])))], False
 
 
 def _heads(first: Sequence[str], others: list[list[str]], fit: int) -> bool:
@@ -202,7 +203,8 @@ def _numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
 
 def text(column: pl.Series) -> pl.Series:
     """A column of any type as it would be written. A list is written as JSON."""
-    dtype = column.dtype
+    if (dtype := column.dtype) == pl.String:
+        return column
     if dtype.is_nested():
         whole = column.to_frame("v").to_struct(column.name).struct.json_encode()
         return whole.str.strip_prefix('{"v":').str.strip_suffix("}")

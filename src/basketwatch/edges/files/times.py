@@ -31,10 +31,13 @@ def parted(part: pl.DataFrame) -> pl.DataFrame:
         return part
     halves = []
     for role in roles:
-        text = part[role].str.replace(_COMPACT, "$1 $2:$3:$4$5")
-        before, after = text.str.splitn(":", 2).struct.unnest()
-        day = before.str.head(-2).zip_with(after.is_not_null(), before).replace("", None)
-        halves.append((day, before.str.tail(2) + ":" + after))
+        pieces = part.select(pl.col(role).str.replace(_COMPACT, "$1 $2:$3:$4$5").str.splitn(":", 2))
+        before, after = pl.col("field_0"), pl.col("field_1")
+        date = (
+            pl.when(after.is_null()).then(before).otherwise(before.str.head(-2)).replace("", None)
+        )
+        both = pieces.unnest(role).select(date, clock=before.str.tail(2) + ":" + after)
+        halves.append(both.get_columns())
     day, clock = halves[0]
     if len(halves) > 1:
         # A workbook gives a time of day a date at the turn of 1900.

@@ -37,7 +37,7 @@ class Spread(NamedTuple):
         spread = {positions[name]: name for name in self.columns}
         index, item = [*(positions[name] for name in kept), "line", "extra"], pl.col("item")
         row = pl.lit(f"{table.name}:") + pl.col("line").cast(pl.String)
-        wanted = enumerate([*map(pl.col, index[:-2]), row, item, CELL])
+        wanted = enumerate([*map(pl.col, index[:-2]), pl.col("row"), item, CELL])
         own = ["line", "extra", *(part.alias(str(at)) for at, part in wanted)]
         empty = (item.count() == 0).over("line") & pl.col("line").is_first_distinct()
         heading = [(pl.col(at) == name) & table.headed for at, name in [*spread.items()][:2]]
@@ -47,8 +47,8 @@ class Spread(NamedTuple):
                 part = part.with_columns(map(text, part.select(pl.exclude(pl.String))[:, :-2]))
                 part = part.filter(pl.any_horizontal(pl.col(pl.String).is_not_null()))
                 part = part.remove(pl.col("0").str.contains(cells.TOTAL)).remove(*heading)
-                lines = part.unpivot([*spread], index=index)
-                lines = lines.with_columns(cells.value(lines["value"]), NAME.replace(spread))
+                lines = part.with_columns(row=row).unpivot([*spread], index=[*index, "row"])
+                lines = lines.with_columns(*cells.values(lines.select(CELL)), NAME.replace(spread))
                 lines = lines.with_columns(item=self.item, value=self.quantity)
                 if lines.schema["item"] == pl.List:
                     lines = lines.explode("item", empty_as_null=True)
