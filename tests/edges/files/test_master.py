@@ -5,6 +5,7 @@ import pytest
 
 from basketwatch.edges.files.master import load
 from basketwatch.edges.files.settings import MasterSettings
+from basketwatch.edges.files.tables import SAMPLE
 from basketwatch.retail.master import MasterData, Product, StoreFacts
 
 CATALOG = """SKU,EAN,Name,Style,Category,Size,Price,Cost,Margin
@@ -36,6 +37,11 @@ def test_a_product_is_known_by_its_sku_and_by_each_barcode(saved, content):
 def test_a_products_name_comes_before_its_description(saved, header):
     catalog = saved(f"{header}\n1,Warm and soft.,Cap\n")
     assert load(MasterSettings(catalog=catalog)).products == {"1": Product("1", "Cap")}
+
+
+def test_a_column_that_is_filled_only_far_down_is_read(saved):
+    catalog = saved("sku,style\n" + "".join(f"s{n},\n" for n in range(SAMPLE)) + "last,slim\n")
+    assert load(MasterSettings(catalog=catalog)).products["last"].style == "slim"
 
 
 def test_a_barcode_that_a_spreadsheet_has_grouped_is_still_that_barcode(saved):

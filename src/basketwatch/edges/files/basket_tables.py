@@ -79,7 +79,7 @@ def _worth(rows: Rows, note: Note) -> tuple[pl.Expr, int]:
     currencies = rows.distinct("currency").str.to_uppercase().unique() if "currency" in rows else ()
     if mixed := decimals and len(currencies) > 1:
         note(f"there are no utilities, since {' and '.join(sorted(currencies))} cannot be added")
-    if mixed or not (decimals or "quantity" in rows.columns):
+    if mixed or not (decimals or ("quantity" in rows.columns and rows.frame["quantity"].count())):
         return pl.lit(None), 0
     return (pl.col(role) * 10**decimals).round(6).round().fill_null(0).cast(pl.Int64), decimals
 

@@ -20,7 +20,7 @@ ATTRIBUTE = "class "
 _SAMPLED_FILES = 8
 _OF_PEOPLE = ".*(customer|member|subscri|loyal|account).*"
 _OTHER_DAYS = f"{_OF_PEOPLE} .*(ship|deliver|due|birth|dob|expir|updat|modif|releas|launch|sign).*"
-_STATUS = ".*status .*(order|payment|sale)state statut etat estado stato"
+_STATUS = ".*(status|state) (receipt|line|event|transaction)type statut etat estado stato"
 _OF_MEALS = ".*(round|course|seat|line|time|date|hour).*"
 _MINUTES = times.HOUR // 6
 _OF_LINE = ("item", "name", "epc", "quantity", "amount", "price")
@@ -95,11 +95,16 @@ def by_name(choice: Choice, layout: Layout) -> Choice:
     A date or a time of day needs no name, if only one column holds them.
     """
     choice = replace(choice, roles=layout.given(choice.tables[0].header))
-    roles, usable = choice.roles, choice.free if len(choice.sample) else choice.sample.columns
+    roles, sample = choice.roles, choice.sample
+    usable = choice.free if len(sample) else sample.columns
+    is_part = len(sample) > 1000 or len(choice.tables) > _SAMPLED_FILES
     for role in (role for role in layout.usual if role not in layout.named):
         names = [name for name in layout.candidates(role, usable) if name not in roles.values()]
         fitting = [name for name in names if choice.share(name, _CONTENT.get(role, "")) > 0.5]
         choice.fill(role, fitting or names)
+        if is_part and role not in (*roles, *"|".join(layout.required).split("|"), "date", "time"):
+            # A column that is empty so far may be filled further down.
+            choice.fill(role, layout.candidates(role, [c.name for c in sample if not c.count()]))
     for role, pattern in ("date", cells.DATE), ("time", f"^{cells.CLOCK}"):
         dated = any(choice.share(name, r"\d{4}") for name in choice.filling("time"))
         if role in layout.usual and role not in {*roles, *layout.named} and not dated:
