@@ -183,3 +183,18 @@ def test_send_passes_a_readers_file_on_as_it_is_and_says_what_it_cannot_read(dep
     assert "till.jsonl:2: JSON is malformed" in site.start("send", *files).wait().output
     assert [record.value for record in site.records(site.reads)] == [message.encode()]
     assert [json.loads(record.value)["id"] for record in site.records(site.receipts)] == ["r-1"]
+
+
+def test_a_snapshot_is_published_only_when_the_window_has_changed(deploy):
+    site = deploy("[mining]\nevery = '100ms'\n[visits]\nlateness = '100ms'", partitions=1)
+    daemon = site.start("run")
+    for count in (1, 2):
+        site.produce([sale(f"r-{count}", 100 * count, "ab")])
+        wait_until(
+            lambda n=count: n in [entry["transactions"] for entry in daemon.entries("snapshot")],
+            "a snapshot",
+            300,
+        )
+        time.sleep(1)
+    daemon.stop()
+    assert [page["transactions"] for page in site.published("snapshots")] in ([1, 2], [0, 1, 2])

@@ -169,7 +169,8 @@ def _most_common(lists: Iterable[tuple[str, ...]]) -> list[str]:
 
 
 def _digest(snapshot: Snapshot) -> str:
-    digest = blake2b(json.encode(structs.replace(snapshot, patterns=[])), digest_size=8)
+    """Of all but the time, so that it stays the same for as long as the window does."""
+    digest = blake2b(json.encode(structs.replace(snapshot, time=None, patterns=[])), digest_size=8)
     for start in range(0, len(snapshot.patterns), _RUN):
         digest.update(json.encode(snapshot.patterns[start : start + _RUN]))
     return digest.hexdigest()
