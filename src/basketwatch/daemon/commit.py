@@ -1,6 +1,7 @@
 """A checkpoint: state to the disk, then output to Kafka, each exactly once."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 from uuid import uuid4
 
@@ -30,6 +31,9 @@ class Checkpoint(NamedTuple):
 class Keeper(Protocol):
     """Where the state is kept: on the disk or, in a group, in a topic."""
 
+    in_outbox: bool
+    """Whether `keep` adds the changes to the outbox."""
+
     def keep(self, changes: list[Change], outbox: Outbox) -> None:
         """See to it that the changes are kept if, and only if, the outbox gets published."""
 
@@ -39,6 +43,8 @@ class Keeper(Protocol):
 
 class Disk:
     """Stores the changes and the outbox in one SQLite transaction."""
+
+    in_outbox = False
 
     def __init__(self, store: StateStore, watchdog: Watchdog) -> None:
         self._store, self._watchdog = store, watchdog
@@ -65,6 +71,7 @@ class Committer:
     ) -> None:
         self._keeper, self._publisher, self._watchdog = keeper, publisher, watchdog
         self.show, self._stamp = show, stamp
+        self._beside = ThreadPoolExecutor(1, "keep")
 
     def commit(self, checkpoint: Checkpoint) -> None:
         """A crash before step 2 ends loses only work that the input will cause again.
@@ -76,8 +83,12 @@ class Committer:
         limits = self._publisher.limits
         encoded = [part for record in checkpoint.records for part in messages(record, limits)]
         outbox = Outbox(encoded, checkpoint.offsets, uuid4().hex, self._stamp, checkpoint.parcels)
-        # 2. Keep the changes together with the outbox.
-        self._keeper.keep(checkpoint.changes, outbox)
+        # 2. Keep the changes together with the outbox. While the disk works, send it uncommitted.
+        kept = self._beside.submit(self._keeper.keep, checkpoint.changes, outbox)
+        if not self._keeper.in_outbox:
+            with self._watchdog.waiting_for("Kafka to take the output"):
+                self._publisher.stage(outbox)
+        kept.result()
         # 3. Publish the outbox and its stamp, in one Kafka transaction.
         self.publish(outbox)
         # 4. Tell the dashboard.

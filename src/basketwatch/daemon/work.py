@@ -11,13 +11,14 @@ from basketwatch.edges.kafka.publisher import Addressed
 from basketwatch.edges.kafka.reader import Batch
 from basketwatch.engine.engine import Engine, Output
 from basketwatch.engine.output import Reject
+from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.ledger import Change
 from basketwatch.retail.formats.decoding import Decoder
 from basketwatch.settings import HOUR, MINUTE
 
 SNAPSHOT_EVERY = 5 * MINUTE
 
-_TICK = 0.05
+_TICK = 0.015
 
 
 class Work(ABC):
@@ -84,7 +85,10 @@ class EngineWork(Work):
 
     def take(self) -> list[Output]:
         with self.lock:
-            return self.engine.take()
+            output = self.engine.take()
+            if not self._first_snapshot_asked and SnapshotJob in map(type, output):
+                self._first_snapshot_asked = self._has_transactions()  # This one will do.
+        return output
 
     def changes(self) -> list[Change]:
         with self.lock:
@@ -106,8 +110,11 @@ class EngineWork(Work):
     def _tick(self, seconds: float) -> None:
         self.engine.tick(seconds)
 
+    def _has_transactions(self) -> bool:
+        return any(scope.transactions for scope in self.engine.scopes.values())
+
     def _ask_for_first_snapshot(self) -> None:
         if not self._first_snapshot_asked:
-            self._first_snapshot_asked = any(s.transactions for s in self.engine.scopes.values())
+            self._first_snapshot_asked = self._has_transactions()
             if self._first_snapshot_asked:
                 self.engine.scopes.snapshot_soon()

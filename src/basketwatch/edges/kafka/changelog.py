@@ -16,6 +16,8 @@ _key = json.Decoder(tuple[str | int, ...]).decode
 class Changelog:
     """A row's key is [kind, owner, key]. One too large for a message goes on under [..., 1]."""
 
+    in_outbox = True
+
     def __init__(self, cluster: Cluster, partition: Partition) -> None:
         self._cluster, self._partition = cluster, partition
         self._limit = cluster.message_limit(partition[0])

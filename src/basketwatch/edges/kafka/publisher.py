@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -80,6 +81,7 @@ class Publisher:
         self._limit_of = cache(cluster.message_limit)
         self._inputs: dict[str, Topic] = {}
         self._surveyed = self._doubt_until = 0.0
+        self._staged: Outbox | None = None
         self._producer: Producer | None = self._connect()
 
     def progress(self) -> Progress:
@@ -89,9 +91,16 @@ class Publisher:
             {at.metadata for at in committed.values()},
         )
 
+    def stage(self, outbox: Outbox) -> None:
+        """Try to send the outbox ahead, uncommitted. `publish` then has only to commit it."""
+        if self._producer:
+            with suppress(ConnectionError), self._discarding_on_failure():
+                self._send(self._producer, outbox)
+                self._staged = outbox
+
     def publish(self, outbox: Outbox) -> None:
         """Publish all of it or none. After a ConnectionError, call again with the same outbox."""
-        try:
+        with self._discarding_on_failure():
             if self._producer is None:
                 self._producer, self._surveyed = self._connect(), 0.0
                 progress = self.progress()
@@ -99,7 +108,20 @@ class Publisher:
                     return
                 if not progress.knows(outbox):
                     raise FencedError(self._name)
-            self._transact(self._producer, outbox)
+            if self._staged is not outbox:
+                self._send(self._producer, outbox)
+            self._staged = None
+            self._producer.commit_transaction()
+
+    def close(self) -> None:
+        if self._producer is not None:
+            self._producer.discard()
+        self._producer = self._staged = None
+
+    @contextmanager
+    def _discarding_on_failure(self) -> Iterator[None]:
+        try:
+            yield
         except _HOPELESS:
             raise
         except (errors.KafkaError, ConnectionError) as error:
@@ -108,11 +130,6 @@ class Publisher:
             if fenced and time.monotonic() > self._doubt_until:
                 raise FencedError(self._name) from None
             raise ConnectionError(str(error)) from None
-
-    def close(self) -> None:
-        if self._producer is not None:
-            self._producer.discard()
-        self._producer = None
 
     def _connect(self) -> Producer:
         # A transaction outlives the daemon's patience, so a refused one means a second daemon.
@@ -126,7 +143,7 @@ class Publisher:
             self._doubt_until = time.monotonic() + MINUTE
             raise
 
-    def _transact(self, producer: Producer, outbox: Outbox) -> None:
+    def _send(self, producer: Producer, outbox: Outbox) -> None:
         offsets, headers = self._stamped(outbox), self._bookmarks(outbox)
         producer.begin_transaction()
         sent = [
@@ -140,7 +157,6 @@ class Publisher:
         producer.confirm(sent)
         if offsets:
             producer.send_offsets_to_transaction(offsets, self._name)
-        producer.commit_transaction()
 
     def _bookmarks(self, outbox: Outbox) -> dict[int, list[tuple[str, bytes]]]:
         """The headers of messages, by their places. A group's tasks keep their offsets in Kafka."""

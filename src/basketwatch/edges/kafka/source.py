@@ -18,8 +18,8 @@ from basketwatch.edges.kafka.merge import Merge
 from basketwatch.edges.kafka.reader import EAGER, FETCH_BYTES, Batch, Pace, Position, Reader, named
 
 _BATCH_BYTES = 1 << 18
-_SETTLE = 0.02
-"""The pause in which a producer's commit reaches all of its partitions, and records gather."""
+_SETTLE, _GATHER = 0.02, 0.005
+"""The pause in which a producer's commit reaches all of its partitions; and that for the rest."""
 _UNSURE = 0.2
 """For other readers, which cannot ask again, `clear` leaves out this much more."""
 _LONGEST_IDLE = 1.0
@@ -66,7 +66,10 @@ class Source(Reader):
     def _hold(self, partition: Partition, records: list[Any]) -> None:
         every = [p for name in self._names for p in self._topics[name].partitions]
         self._merge.add(partition, records, rank=every.index(partition) / len(every))
-        self._settled = time.monotonic() + _SETTLE
+        marked = self._fetched[partition] - records[0].offset > len(
+            records
+        )  # a commit takes an offset
+        self._settled = max(self._settled, time.monotonic() + (_SETTLE if marked else _GATHER))
 
     def _turn(self) -> None:
         self._survey()
