@@ -31,7 +31,7 @@ class Needs:
         self._name, self._role = config.kafka.name, role
         self._layout = Layout(config) if role else None
         self._inputs, outputs = list(topic_inputs(config)), config.kafka.outputs
-        window = _window(config)
+        self._outputs, window = list(outputs.values()), _window(config)
         self.retention = {
             outputs["transactions"]: Retention(window, "its readers cannot load the whole window"),
             outputs["alerts"]: Retention(window, "its readers can miss an alert that still fires"),
@@ -71,11 +71,14 @@ class Needs:
         name, role, layout = self._name, self._role, self._layout
         reads_input = role in (None, "assembler")
         rights = [Right("Read" if reads_input else "Describe", "topic", t) for t in self._inputs]
+        read = written = list(self.topics)
+        if layout and role == "dashboard":
+            read, written = [*self._outputs, layout.answers], [layout.answers]
+        rights += [Right("Read", "topic", topic) for topic in read]
+        rights += [Right("Write", "topic", topic) for topic in written]
         for topic in self.topics:
-            rights += [Right("Read", "topic", topic), Right("DescribeConfigs", "topic", topic)]
-            rights.append(Right("Create", "topic", topic))
-            if role != "dashboard" or (layout and topic == layout.answers):
-                rights.append(Right("Write", "topic", topic))
+            rights += [Right("DescribeConfigs", "topic", topic), Right("Create", "topic", topic)]
+            rights += [] if topic in read else [Right("Describe", "topic", topic)]
         identities = [name]
         if layout and role:
             tasks = [task for stage in layout.shards for task in layout.tasks(stage)]

@@ -108,11 +108,16 @@ def test_no_step_waits_for_ever_and_a_discarded_producer_stops(broker, cluster, 
 
 
 def test_records_behind_one_that_is_refused_keep_nobody_waiting(broker, cluster, topic):
-    with in_a_transaction(cluster, topic, batch_size=1 << 10) as producer:
-        cluster.producer(topic, 60, 1000).discard()  # It takes over the transactional id.
+    with in_a_transaction(
+        cluster, topic, batch_size=1 << 10, transaction_timeout_ms=1500
+    ) as producer:
+        with cluster.consumer() as reader:
+            wait_until(
+                lambda: any(reader.end_offsets([TopicPartition(topic, 0)]).values()), "the abort"
+            )
         with frozen(broker):  # So that the refusal comes when all of these are waiting.
             sent = [producer.send(topic, Random(n).randbytes(900), partition=0) for n in range(50)]
-        with pytest.raises((errors.InvalidProducerEpochError, errors.ProducerFencedError)):
+        with pytest.raises(errors.InvalidProducerEpochError):
             producer.confirm(sent)
     wait_until(lambda: all(future.is_done for future in sent), "the producer to close", 10)
 

@@ -7,7 +7,8 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 from random import Random
 
 import pytest
@@ -30,6 +31,18 @@ LONGEST_PAUSE = 15
 @pytest.fixture
 def broker(three_brokers):
     return three_brokers
+
+
+def published(site):
+    """Each version of each transaction, each reject and alert, and the final snapshots."""
+    rejects = groupby(crew.rejects(site), itemgetter("source"))
+    outputs = {
+        "transaction": site.history(),
+        "reject": {source: list(same) for source, same in rejects},
+        "snapshot": crew.final_snapshots(site),
+        "alert": crew.alerts(site),
+    }
+    return {(output, key): value for output in outputs for key, value in outputs[output].items()}
 
 
 def test_a_rolling_restart_ends_no_process_and_pauses_no_output_for_long(broker, deploy):
@@ -59,20 +72,20 @@ def test_a_rolling_restart_ends_no_process_and_pauses_no_output_for_long(broker,
                     for record in source.read().records:
                         arrivals[record.topic].append((time.monotonic(), record.key.decode()))
 
-    def published(at_least):
+    def arrived(at_least):
         assert all(command.alive for command in commands), [c.output for c in commands]
         return all(len(arrivals[topic]) >= at_least for topic in topics)
 
     with closing(Cluster(KafkaSettings(broker.address))) as cluster, ThreadPoolExecutor() as beside:
         try:
             selling, listening = beside.submit(sell, cluster), beside.submit(listen, cluster)
-            wait_until(lambda: published(10), "the first transactions", 300)
+            wait_until(lambda: arrived(10), "the first transactions", 300)
             began = time.monotonic()
             for _ in range(2 if FULL else 1):
                 broker.restart_in_turn()
             stopping.append("selling")
             selling.result()
-            wait_until(lambda: published(len(sold)), "every transaction")
+            wait_until(lambda: arrived(len(sold)), "every transaction")
         finally:
             stopping.append("listening")
         listening.result()
@@ -141,13 +154,16 @@ def test_seeded_faults_in_brokers_and_processes_lose_and_repeat_nothing(broker, 
     for command in last:
         command.wait()
 
-    assert single.window() == calm.window() != {}
+    expected, wrong = published(calm), []
+    for name, site in {"one process": single, "the group": group}.items():
+        found = published(site)
+        for key in sorted(found.keys() | expected.keys(), key=str):
+            if found.get(key) != expected.get(key):
+                wrong.append(f"{name}, {key}:\n{found.get(key)}\nnot\n{expected.get(key)}"[:2000])
+    assert not wrong, "\n".join([f"{len(wrong)} differences", *wrong[:30]])
+    assert {output for output, _ in expected} == {"transaction", "reject", "snapshot", "alert"}
     assert set(crew.alerts(calm).values()) == {1}
-    for outcome in (type(calm).history, crew.rejects, crew.final_snapshots, crew.alerts):
-        expected = outcome(calm)
-        assert expected
-        assert outcome(single) == expected
-        assert outcome(group) == expected
+    assert single.window() == calm.window()
     total = sum(1 + len(one.process_faults) for one in rounds)
     figures = len(crew.messages()), len(calm.history()), len(crew.alerts(calm))
     print("{} faults; {:,} messages, {:,} transactions, {} alerts".format(total, *figures))

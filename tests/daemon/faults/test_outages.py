@@ -3,10 +3,16 @@
 import resource
 import shutil
 import time
+from contextlib import closing
 
 import pytest
-from kafka import TopicPartition
+from kafka import TopicPartition, errors
 
+from basketwatch.config import load
+from basketwatch.daemon.needs import Needs
+from basketwatch.edges.kafka.cluster import Cluster
+from basketwatch.edges.kafka.messages import Message
+from basketwatch.edges.kafka.publisher import FencedError, Outbox, Publisher
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import sale
 from tests.daemon.faults.scenario import FULL, SETTINGS, assert_same_as_undisturbed, instalments
@@ -63,6 +69,40 @@ def test_a_stuck_client_ends_the_process_with_a_message(broker, deploy):
     finally:
         broker.thaw()
     assert daemon.entries("gave up on")
+
+
+def test_a_publisher_is_not_fenced_by_its_own_late_attempt_to_connect(deploy, monkeypatch):
+    config = load((site := deploy(partitions=1)).config)
+    first, second = (
+        Outbox([Message("rejects", b"key", b"1")], {(site.reads, 0): 0}, stamp, previous)
+        for stamp, previous in [("first", ""), ("second", "first")]
+    )
+
+    def times_out(*arguments):
+        raise errors.KafkaTimeoutError
+
+    with closing(Cluster(config.kafka)) as cluster:
+        Needs(config).prepare(cluster)
+        with closing(Publisher(cluster, site.name)) as publisher:
+            publisher.close()
+            monkeypatch.setattr(cluster, "producer", times_out)
+            with pytest.raises(ConnectionError):
+                publisher.publish(first)
+            monkeypatch.undo()
+            publisher.publish(first)
+            cluster.producer(site.name, 60, 1000).discard()  # The broker acts on that attempt now.
+            with pytest.raises(ConnectionError):
+                publisher.publish(second)
+            publisher.publish(second)
+
+            with closing(Publisher(cluster, site.name)) as rival:
+                rival.publish(Outbox([], second.offsets, "a rival's", "second"))
+            third = Outbox(second.messages, second.offsets, "third", "second")
+            with pytest.raises(ConnectionError):
+                publisher.publish(third)
+            with pytest.raises(FencedError):
+                publisher.publish(third)
+    assert len(site.published("rejects")) == 2
 
 
 def test_new_partitions_deleted_offsets_and_a_topic_made_again(deploy):
