@@ -21,7 +21,7 @@ from tests.daemon.faults.scenario import FULL
 from tests.daemon.group import crew
 
 BROKER_FAULTS = Counter(
-    restart_in_turn=4, kill_leader=11, kill_coordinator=11, freeze_broker=18, lose_quorum=6
+    restart_in_turn=3, kill_leader=9, kill_coordinator=9, freeze_broker=14, lose_quorum=5
 )
 PROCESS_FAULTS = ["kill", "kill", "crash", "crash", "freeze"]
 IN_A_COMMIT = ["after send", "after offsets", "before publish", "after publish"]
@@ -37,21 +37,23 @@ class Round(NamedTuple):
     """(seconds into the round, process, fault)"""
 
 
-def rounds(seed):
-    """In full, 50 rounds of four faults."""
+def rounds(seed, count):
+    """In full, `count` rounds of five faults, of the brokers' kinds in their proportions."""
     random = Random(seed)
     if not FULL:
         return [Round(seed, "kill_coordinator", [(1, "daemon", "crash"), (2, "assembler", "kill")])]
+    kinds = list(BROKER_FAULTS.elements())
+    faults = [kinds[number * len(kinds) // count] for number in range(count)]
     return [
         Round(
             random.random(),
             fault,
             sorted(
                 (random.uniform(0, 8), name, random.choice(PROCESS_FAULTS))
-                for name in random.sample(["daemon", *WORKERS], 3)
+                for name in random.sample(["daemon", *WORKERS], 4)
             ),
         )
-        for fault in random.sample(list(BROKER_FAULTS.elements()), BROKER_FAULTS.total())
+        for fault in random.sample(faults, count)
     ]
 
 

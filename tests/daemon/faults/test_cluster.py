@@ -102,7 +102,8 @@ def test_a_rolling_restart_ends_no_process_and_pauses_no_output_for_long(broker,
 
 
 def test_seeded_faults_in_brokers_and_processes_lose_and_repeat_nothing(broker, deploy, tmp_path):
-    settings, rounds = crew.settings(tmp_path), storm.rounds(int(os.environ.get("SEED", "1")))
+    settings = crew.settings(tmp_path)
+    rounds = storm.rounds(int(os.environ.get("SEED", "1")), int(os.environ.get("ROUNDS", "40")))
     single = deploy(settings, partitions=0)
     single.create(single.reads, 4)
     single.create(single.receipts, 2)
