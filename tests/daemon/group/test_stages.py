@@ -23,7 +23,7 @@ from basketwatch.ledger import Ledger
 from basketwatch.retail.customers import customer_key
 from basketwatch.retail.events import Read
 from basketwatch.retail.master import MasterData
-from tests.daemon.deployment import fitting, sale
+from tests.daemon.deployment import at, fitting, sale
 from tests.retail.formats import test_mutations
 
 OPTIONS = {"kafka.shards": 2, "money.currency": "EUR"}
@@ -144,6 +144,19 @@ def test_a_large_message_is_passed_on_in_pieces_that_any_topic_takes():
         items = msgpack.decode(parcel, type=Parcel[Routed | Beat]).items
         assembler.feed(Batch(items), snapshots=False)
     assert assembler.engine.tally["used"] == 1200
+
+
+@pytest.mark.parametrize("line", [{"epc": "coat-1", "item": "coat"}, {"item": "coat"}])
+def test_a_tag_that_a_store_of_another_shard_sold_may_leave(line):
+    def leaves(tag, seconds, store):
+        read = {"type": "read", "store": store, "time": at(seconds), "zone": "exit"}
+        return read | {"epc": tag, "item": "coat"}
+
+    sold = [sale("r", 0, [], STORES[1]) | {"lines": [line]}, leaves("coat-1", 60, STORES[1])]
+    visits = [leaves("coat-1", 7200, STORES[0]), leaves("coat-2", 9000, STORES[0])]
+    (assembler, _), _ = assembled([*sold, *visits])
+    assembler.finish()
+    assert [alert.figures["epcs"] for alert in assembler.take()] == ["coat-2"]
 
 
 def test_an_assembler_forgets_what_has_left_the_window():

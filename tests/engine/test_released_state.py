@@ -1,0 +1,41 @@
+"""A state that version 0.1.0 wrote at 12:30 of a simulated day, with visits open."""
+
+import gzip
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+from msgspec import msgpack
+
+from basketwatch.alerts.alert import Alert
+from basketwatch.config import Config
+from basketwatch.edges.simulator.chain import Chain
+from basketwatch.edges.state.store import FILE, StateStore
+from basketwatch.engine.engine import Engine
+from basketwatch.retail.records import Add
+
+STATE = Path(__file__).with_name("state-0.1.0.sqlite.gz")
+
+
+def outcome(engine, events):
+    engine.hold_snapshots = True
+    assert engine.feed(events) == []
+    engine.finish()
+    adds = [msgpack.decode(raw, type=Add) for raw in engine.scopes["all"].transactions.values()]
+    alerts = [record for record in engine.take() if isinstance(record, Alert)]
+    return sorted((add.store, add.id, add.items, add.tried) for add in adds), alerts
+
+
+def test_the_day_goes_on_with_nothing_lost_or_repeated(tmp_path):
+    chain = Chain(5, stores=2, shoppers=300)
+    events, cut = list(chain.events(1)), chain.start + timedelta(hours=12, minutes=30)
+    (tmp_path / FILE).write_bytes(gzip.decompress(STATE.read_bytes()))
+    with closing(StateStore(tmp_path)) as store:
+        engine = Engine(Config(), chain.master, store.load())
+    assert any(len(store.rooms) for store in engine.assembly.stores.values())
+    window, alerts = outcome(engine, [event for event in events if event.time >= cut])
+    whole_window, all_alerts = outcome(Engine(Config(), chain.master), events)
+    assert window == whole_window
+    assert alerts == [alert for alert in all_alerts if alert.time >= cut]
+    assert engine.tally["used"] + engine.tally["duplicate"] == len(events)
+    assert not [name for name in engine.tally if name.startswith("failures")]
