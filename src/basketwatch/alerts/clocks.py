@@ -40,7 +40,9 @@ class Clocks:
 
     @property
     def due(self) -> float:
-        return min((min(r.due, r.last + _KEPT) for r in self._reports.values()), default=inf)
+        if not self._reports:
+            return inf
+        return min(min(report.due, report.last + _KEPT) for report in self._reports.values())
 
     def is_wrong(self, device: str) -> bool:
         """Whether a device's times cannot be set against the tills'."""

@@ -91,8 +91,9 @@ class StoreRules(Watch):
             self._heard.discard(TILLS)
             self._hear({TILLS}, now)
         if self._watch_exit:
+            due = self._exits.passages.due
             self._run("unsold_exit", self._exits.sell, receipt, now)
-            if self._exits.passages.all:
+            if self._exits.passages.due != due:
                 self._plan()
 
     def void(self, receipt: Receipt, now: float) -> None:
@@ -147,9 +148,9 @@ class StoreRules(Watch):
                     self._run("unsold_exit", exits.read_inside, tag, place or zone, time, now)
                     self._plan()
             elif not self._clocks.is_wrong(place := place or zone):
-                tag = self._tag(epc)
+                tag, due = self._tag(epc), exits.passages.due
                 self._run("unsold_exit", exits.read_at_exit, tag, item, place, time, rssi, now)
-                if passages:
+                if exits.passages.due != due:
                     self._plan()
 
     def _plan(self) -> None:

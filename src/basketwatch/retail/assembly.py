@@ -222,7 +222,7 @@ class Assembly:
         if is_new and needs_release:
             store.release()
             if self._clock.hear(store):
-                self._sweep(0.0)
+                self._sweep(0.0, idle=False)
 
     def _withdraw(self, arrival: Arrival) -> None:
         self._context.tally["used" if arrival.used else "duplicate"] -= 1
@@ -259,8 +259,8 @@ class Assembly:
             with suppress(ValueError):
                 self._store(arrival.store).watch.clock(arrival.device, "dates", offset, present)
 
-    def _sweep(self, seconds: float) -> None:
-        watermarks = self._clock.sweep(seconds, self.now)
+    def _sweep(self, seconds: float, *, idle: bool = True) -> None:
+        watermarks = self._clock.sweep(seconds, self.now, idle=idle)
         if (now := chain_time(watermarks.values())) > self.now:
             self._times["now"] = now
         self._context.emit(Watermark(watermarks))

@@ -74,19 +74,20 @@ class Clock:
         heard.clock, heard.pulse, heard.ticks = clock, state.pulse, 0.0
         return state.pulse >= state.swept + _SWEEP
 
-    def sweep(self, ticked: float, now: float) -> dict[str, float]:
+    def sweep(self, ticked: float, now: float, *, idle: bool) -> dict[str, float]:
         """Release what is due in every store, and return the active stores' watermarks."""
         active = {}
         pulse = self._state.swept = self._state.pulse
         for store, heard in self._heard.items():
             state = store.state
-            if store.heard():
+            if is_heard := store.heard():
                 self.hear(store)
             else:
                 heard.ticks += ticked
                 by_pulse = min(heard.clock + pulse - heard.pulse - _CAP, now)
                 heard.reached = state.clock = max(state.clock, heard.clock + heard.ticks, by_pulse)
-            if state.clock > state.wake:
+            # Unless the input is idle, a busy store's own events will soon release it.
+            if state.clock > state.wake and (idle or not is_heard):
                 store.release()
             if pulse - heard.pulse < _ACTIVE and state.clock > -inf:
                 active[store.name] = store.watermark

@@ -5,7 +5,7 @@ one such as "1001@2026-03-02T11:00Z" for a later one. The key is its transaction
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from math import inf, nextafter
 
@@ -22,6 +22,7 @@ MAX_PARTS = 2_000
 SAME_RECEIPT = 6 * HOUR
 """An id that comes again with a time further off than this is another receipt's."""
 _SAME_DAY = 16 * HOUR
+_RECENT = 1.5 * HOUR
 
 _reused_id = re.compile(r"(.*)@\d{4}-\d\d-\d\dT\d\d:\d\dZ", re.DOTALL).fullmatch
 
@@ -45,7 +46,10 @@ class ReceiptBook:
         self._reused: dict[str, list[str]] = {}
         """The keys of the later receipts of each id."""
         for key in receipts:
-            self._index(key)
+            self._note_reuse(key)
+        self._by_code: dict[str, set[tuple[float, str]]] = {}
+        """The time and key of the receipts that have, or had, each code. It is made on demand."""
+        self._indexed_since = inf
 
     def __len__(self) -> int:
         return len(self._receipts)
@@ -60,12 +64,16 @@ class ReceiptBook:
     def put(self, key: str, receipt: Receipt) -> None:
         stored = self._receipts.get(key)
         if stored is None:
-            self._index(key)
+            self._note_reuse(key)
             self._order.add((receipt.time, key))
         elif (before := _dated(stored).time) != receipt.time:
             self._order.remove((before, key))
             self._order.add((receipt.time, key))
         self._receipts[key] = _encode(receipt)
+        if receipt.time > self._indexed_since + 3 * _RECENT:
+            self._index_recent()
+        elif receipt.time >= self._indexed_since:
+            self._index_codes(key, receipt)
 
     def remove(self, key: str) -> None:
         self._order.remove((_dated(self._receipts[key]).time, key))
@@ -78,19 +86,33 @@ class ReceiptBook:
         del self._order[:stale]
 
     def between(self, start: float, end: float) -> Iterator[tuple[str, Receipt]]:
-        return self.naming([""], start, end)
+        return ((key, _decode(self._receipts[key])) for _, key in self._places(start, end))
 
     def naming(
-        self, codes: Collection[str], start: float, end: float, *, reverse: bool = False
+        self,
+        codes: Collection[str],
+        start: float,
+        end: float,
+        *,
+        reverse: bool = False,
+        but: str = "",
     ) -> Iterator[tuple[str, Receipt]]:
-        """The receipts of a period that may name one of these tags, SKUs or items, anywhere."""
-        wanted, receipts = [code.encode() for code in codes], self._receipts
-        for _, key in self._order.irange((start, ""), (nextafter(end, inf), ""), reverse=reverse):
-            stored = receipts[key]
-            for code in wanted:
-                if code in stored:
-                    yield key, _decode(stored)
-                    break
+        """The receipts of a period that have one of these among their `codes`, in time order.
+
+        Those of the last hours are found by an index. Before that, the period is searched.
+        """
+        if self._indexed_since == inf and self._order:
+            self._index_recent()
+        places: Iterable[tuple[float, str]]
+        if start >= self._indexed_since:
+            found = {place for code in codes for place in self._by_code.get(code, ())}
+            places = sorted([place for place in found if start <= place[0] <= end], reverse=reverse)
+        else:
+            places = self._search(codes, self._places(start, end, reverse))
+        for time, key in places:
+            receipt = None if key == but else self.get(key)
+            if receipt and receipt.time == time and not receipt.codes().isdisjoint(codes):
+                yield key, receipt
 
     def pause_at(self, time: float) -> tuple[float, float]:
         """The times of the last receipt up to this time, and of the first one after it."""
@@ -155,7 +177,29 @@ class ReceiptBook:
         keys = [key for key in (id, *self._reused.get(id, ())) if key in self._receipts]
         return sorted((_dated(self._receipts[key]).time, key) for key in keys)
 
-    def _index(self, key: str) -> None:
+    def _places(
+        self, start: float, end: float, reverse: bool = False
+    ) -> Iterator[tuple[float, str]]:
+        return self._order.irange((start, ""), (nextafter(end, inf), ""), reverse=reverse)
+
+    def _search(
+        self, codes: Collection[str], places: Iterable[tuple[float, str]]
+    ) -> Iterator[tuple[float, str]]:
+        """Pass over the receipts whose bytes hold none of the codes, without decoding them."""
+        wanted, receipts = [code.encode() for code in codes], self._receipts
+        return (place for place in places if any(map(receipts[place[1]].__contains__, wanted)))
+
+    def _index_recent(self) -> None:
+        self._by_code, self._indexed_since = {}, self._order[-1][0] - _RECENT
+        for key, receipt in self.between(self._indexed_since, inf):
+            self._index_codes(key, receipt)
+
+    def _index_codes(self, key: str, receipt: Receipt) -> None:
+        place, by_code = (receipt.time, key), self._by_code
+        for code in receipt.codes():
+            by_code.setdefault(code, set()).add(place)
+
+    def _note_reuse(self, key: str) -> None:
         if key[-1:] == "Z" and (match := _reused_id(key)):
             self._reused.setdefault(match[1], []).append(key)
 

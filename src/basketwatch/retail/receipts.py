@@ -56,6 +56,16 @@ class Receipt(Struct, array_like=True, gc=False):
     def changed(self) -> float:
         return max(self.revised, self.collected)
 
+    def codes(self) -> set[str]:
+        """The tags, SKUs and items of its lines, and the tags and items of its fittings."""
+        codes = set(self.returned)
+        for line in (*self.purchases(), *self.refunds):
+            codes.update((line.sku, line.item, line.tag or line.sku))
+        for fitting in self.fittings:
+            for garment in fitting.garments:
+                codes.update((garment.tag, garment.item))
+        return codes
+
     def purchases(self) -> Sequence[Purchase]:
         if len(self.parts) == 1 and "" in self.parts:
             return self.parts[""]

@@ -94,12 +94,14 @@ class Stock:
             return
         level.recent = [*level.recent[1 - _LEVELS_KEPT :], garment.strength]
         level.until = max(level.until, garment.last + _LEVEL_KEPT_FOR)
+        self._levels[room] = level
+        if len(level.recent) == _LEVELS_KEPT and abs(garment.strength - level.usual) < FAINT / 4:
+            return
         ranked = sorted(level.recent, reverse=True)
         strong = ranked[min(2, len(ranked) // 2)]
         before, level.usual = level.usual, median(s for s in ranked if s > strong - FAINT)
         if before and level.usual > before + FAINT / 4:
             self.changed_since = min(self.changed_since, max(level.since, garment.first - DAY))
-        self._levels[room] = level
 
     def is_inside(self, room: str, rssi: float) -> bool:
         """Whether a read is about as strong as those of the room's garments."""

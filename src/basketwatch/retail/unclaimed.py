@@ -1,7 +1,7 @@
 """The fittings of one store that no receipt has claimed, found by tag or by item."""
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import inf
 from operator import attrgetter
 
@@ -65,6 +65,10 @@ class Unclaimed:
                 del self._by_clue[key]
             else:
                 del fittings[bisect_left(fittings, place, key=_ORDER)]
+
+    def known(self, keys: Iterable[Clue]) -> set[Clue]:
+        """Those of these clues that any fitting here has."""
+        return set(filter(self._by_clue.__contains__, keys))
 
     def between(self, key: Clue, start: float, end: float) -> list[Fitting]:
         """Those with this clue that ended in a period, in order."""

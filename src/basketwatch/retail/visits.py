@@ -26,7 +26,7 @@ _EARLY = {True: MAX_SKEW + PRECISION, False: PRECISION}
 _NEAR = MAX_SKEW + 10 * MINUTE
 _WIDE = {True: FAR, False: HOUR + 10 * MINUTE}
 """How far a sale may be from a fitting, by tag and by item, and still be evidence of an offset."""
-_LOST = 4
+_LOST = 6
 """After so many fittings with no sale where it is expected, a room's sales are sought widely."""
 
 Receipts = dict[str, Receipt]
@@ -53,11 +53,14 @@ class Visits:
             purchases = []
         if not purchases or (receipt.added_to and not self._counted(receipt.added_to)):
             self._withdraw(key, receipt)
-        elif has_rooms or receipt.fittings:
-            wanted = {clue(purchase) for purchase in purchases}
-            if not receipt.counted:
-                self._observe_receipt(receipt.time, wanted)
-            self._rejoin(self._rivals(receipt, wanted) | {key: receipt}, changed=key)
+            return
+        wanted = set(map(clue, purchases)) if has_rooms else set()
+        waiting = self.unclaimed.known(wanted)
+        if waiting and not receipt.counted:
+            self._observe_receipt(receipt.time, waiting)
+        rivals = self._rivals(key, receipt, wanted) if wanted else {}
+        if waiting or rivals or receipt.fittings:
+            self._rejoin(rivals | {key: receipt}, changed=key)
         else:
             self._publish(key, receipt)
 
@@ -86,7 +89,7 @@ class Visits:
             garments = [garment for one in (*old, fitting) for garment in one.garments]
             self._replace(old, self._regrouped(fitting.room, garments), near)
         else:
-            self._observe_fitting(fitting, own)
+            self._observe_fitting(fitting, own, near)
             self._replace([], [fitting], near)
 
     def review(self, since: float) -> None:
@@ -139,11 +142,11 @@ class Visits:
         for garment in fitting.garments:
             yield from self.unclaimed.between((True, garment.tag), fitting.start - FAR, inf)
 
-    def _rivals(self, receipt: Receipt, wanted: set[Clue]) -> Receipts:
+    def _rivals(self, key: str, receipt: Receipt, wanted: set[Clue]) -> Receipts:
         """The receipts that hold a fitting to which this one may have a better claim."""
         start, end = receipt.time - self._link - _EARLY[True], receipt.time + self._link
-        near = self.receipts.naming([code for _, code in wanted], start, end)
-        return {key: r for key, r in near if any(wanted & clues(f) for f in r.fittings)}
+        near = self.receipts.naming([code for _, code in wanted], start, end, but=key)
+        return {k: r for k, r in near if any(wanted & clues(f) for f in r.fittings)}
 
     def _regrouped(self, room: str, garments: Iterable[Garment]) -> list[Fitting]:
         is_stock = self._stock.is_stock
@@ -177,7 +180,7 @@ class Visits:
                     self.unclaimed.add(fitting)
             receipt.fittings = []
         order = sorted(receipts, key=lambda key: (receipts[key].time, key))
-        unmet = {key: set(map(clue, receipts[key].purchases())) for key in order}
+        unmet = {key: self.unclaimed.known(map(clue, receipts[key].purchases())) for key in order}
         for by_tag, early in ((True, False), (True, True), (False, False), (False, True)):
             for key in order:
                 if unmet[key]:
@@ -241,12 +244,14 @@ class Visits:
         for fitting, by_tag in gaps.values():
             self._observe(fitting, time, by_tag)
 
-    def _observe_fitting(self, fitting: Fitting, own: set[Clue]) -> None:
+    def _observe_fitting(self, fitting: Fitting, own: set[Clue], near: Receipts) -> None:
         """The same, for the receipts that came before their fitting had closed."""
-        is_lost = self.offsets.miss(_place(fitting)) >= _LOST
-        reach = FAR if is_lost else _NEAR + abs(fitting.offset)
-        codes = [code for _, code in own]
-        for _, receipt in self.receipts.naming(codes, fitting.end - reach, fitting.end + reach):
+        if self.offsets.miss(_place(fitting)) >= _LOST:
+            near = {}
+            for by_tag, reach in _WIDE.items():
+                codes = [code for is_tag, code in own if is_tag is by_tag]
+                near.update(self.receipts.naming(codes, fitting.end - reach, fitting.end + reach))
+        for receipt in near.values():
             shared = own.intersection(map(clue, receipt.purchases())) if receipt.counted else ()
             if shared and abs(receipt.time - fitting.end) <= _WIDE[by_tag := max(shared)[0]]:
                 self._observe(fitting, receipt.time, by_tag)
