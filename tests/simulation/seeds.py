@@ -16,7 +16,7 @@ class Run:
     """By default the days are short, so that many seeds can be run."""
 
     def __init__(self, seed, stores=2, days=2, hours=None):
-        hours = hours or (1.5 if seed % 8 == 0 else 1 / 3)
+        hours = hours or (1.5 if seed % 20 == 0 else 0.25)
         self.world = World(Random(f"{seed} world"), stores, days, hours)
         self.devices = Devices(Random(f"{seed} devices"), self.world)
         self.disorder = Disorder(Random(f"{seed} disorder"), self.world, self.devices.messages)

@@ -241,7 +241,8 @@ class Exits:
             return
         passage = min((group[tag] for tag in suspects), key=attrgetter("heard"))
         until = passage.heard + self._patience(passage, len(suspects), time) * self._grace
-        if faults.is_outage(passage, time) or (time >= until and faults.is_flood(passage, time)):
+        is_overdue = time >= min(until, passage.heard + _PATIENCE * self._grace)
+        if faults.is_outage(passage, time) or (is_overdue and faults.is_flood(passage, time)):
             self._doubt(suspects)
         elif time < until:
             passages.wait(suspects, min(time + self._grace, until))
@@ -253,6 +254,8 @@ class Exits:
         others = self._faults.others_unpaid(passage, time)
         if not self._faults.receipt_follows(passage):
             return 4 * _PATIENCE if others else _PATIENCE
+        if others > 1:
+            return 2 * _PATIENCE
         if others or passage.stood or tags >= _TROLLEY:
             return _PATIENCE
         return 1 if self.passages.door.paid > passage.heard else 2

@@ -44,11 +44,10 @@ class TillFaults:
     def receipt_follows(self, passage: Passage) -> bool:
         return self._pause_around(passage)[1] < inf
 
-    def others_unpaid(self, passage: Passage, time: float) -> bool:
-        """Whether another departure is waiting for its receipt too."""
-        return any(
-            p.state == "waiting" and p.departure != passage.departure for p in self._unpaid(time)
-        )
+    def others_unpaid(self, passage: Passage, time: float) -> int:
+        """How many other departures are waiting for their receipts too."""
+        waiting = {p.departure for p in self._unpaid(time) if p.state == "waiting"}
+        return len(waiting - {passage.departure})
 
     def is_outage(self, passage: Passage, time: float) -> bool:
         """Whether several departures fell between the same two receipts. Says so, once."""
@@ -66,7 +65,7 @@ class TillFaults:
     def is_flood(self, passage: Passage, time: float) -> bool:
         """Whether so much leaves unpaid that one till of several must be down. Says so, once."""
         door = self._door
-        recent = (p for p in self._unpaid(time) if p.heard > time - HOUR)
+        recent = (p for p in self._unpaid(time) if p.heard > min(passage.heard - 1, time - HOUR))
         departures = {p.departure for p in recent if self._pause_around(p)[0] != door.outage}
         if len(departures) >= _IN_AN_HOUR:
             door.excused = time + HOUR

@@ -45,7 +45,7 @@ class _Progress(Struct, array_like=True):
     idle: float = 0
     """The idle time since the present last moved."""
     quiet: float = 0
-    """The idle time since the last event."""
+    """The idle time for which events have been held: since the last one, or the very first."""
     arrivals: int = 0
     movers: list[tuple[int, float]] = []
     """The number and time of the last few arrivals that took the present into a new minute."""
@@ -119,9 +119,10 @@ class Dates:
         return held.time > self._progress.present + FAR
 
     def count_arrivals(self, count: int) -> None:
-        if count:
-            self._progress.arrivals += count
-            self._progress.quiet = 0.0
+        progress = self._progress
+        progress.arrivals += count
+        if count and progress.present > -inf:
+            progress.quiet = 0.0
 
     def take(self, arrival: Arrival) -> None:
         progress = self._progress
@@ -144,8 +145,8 @@ class Dates:
 
     def tick(self, seconds: float) -> None:
         progress = self._progress
-        progress.idle += seconds
-        progress.quiet += seconds
+        progress.idle += seconds * (progress.present > -inf)
+        progress.quiet += seconds * bool(self.held)
         if not self.held:
             return
         self._release()
