@@ -13,9 +13,8 @@ from basketwatch.alerts.settings import ExitSettings
 from basketwatch.alerts.sold import ChainSales, SoldTags
 from basketwatch.alerts.till_faults import TillFaults
 from basketwatch.retail.context import Context
-from basketwatch.retail.dates import FAR
 from basketwatch.retail.receipts import Receipt
-from basketwatch.retail.skew import BY_ITEM, BY_TAG, MAX_SKEW, PRECISION, TO_DOOR, Gap
+from basketwatch.retail.skew import BY_ITEM, BY_TAG, FAR, MAX_SKEW, PRECISION, TO_DOOR, Gap
 from basketwatch.retail.visits import Visits
 from basketwatch.settings import DAY, HOUR
 

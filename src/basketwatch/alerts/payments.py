@@ -12,7 +12,7 @@ from basketwatch.retail.tags import gtin
 from basketwatch.retail.visits import Visits
 from basketwatch.settings import MINUTE
 
-MAX_MISDATED = 2_000
+MAX_REDATED = 2_000
 
 _USUAL_WALK = MINUTE
 _SURE = 2 * MINUTE
@@ -34,12 +34,12 @@ class Payments:
         self._receipts, self._offsets, self._link = visits.receipts, visits.offsets, link
         self._taken = ledger.table("paid line", store, tuple[float, int])
         """For each line, the time of its receipt and how many tags it has excused."""
-        self._misdated = ReceiptBook(ledger.table("misdated receipt", store, bytes))
+        self._redated = ReceiptBook(ledger.table("redated receipt", store, bytes))
 
-    def add_misdated(self, id: str, receipt: Receipt) -> None:
-        """A receipt that may be refused for its date still paid for goods, about when it came."""
-        if len(self._misdated) < MAX_MISDATED:
-            self._misdated.put(f"{id} at {receipt.time // MINUTE:.0f}", receipt)
+    def add_redated(self, id: str, receipt: Receipt) -> None:
+        """Take a receipt with the time at which its goods may leave, in place of its own."""
+        if len(self._redated) < MAX_REDATED:
+            self._redated.put(f"{id} at {receipt.time // MINUTE:.0f}", receipt)
 
     def match(self, at_door: Passages, tags: list[str], heard_by: float) -> Iterator[Match]:
         """Give each piece to the likeliest tag, and yield the matches that are final.
@@ -76,7 +76,7 @@ class Payments:
                 given[match.line] = given.get(match.line, 0) + 1
 
     def forget(self, before: float) -> None:
-        self._misdated.forget(before)
+        self._redated.forget(before)
         for line in [line for line, (time, _) in self._taken.items() if time < before]:
             del self._taken[line]
 
@@ -86,9 +86,9 @@ class Payments:
         codes, reach = {passage.sku, gtin(tag) or passage.sku}, self._link + MAX_SKEW
         dated = self._receipts.naming({tag, *codes}, time - reach, time + reach)
         receipts = [(key, receipt, time - receipt.time) for key, receipt in dated]
-        if len(self._misdated):  # These have a reader's time already.
+        if len(self._redated):  # Their times are rough, and may be a reader's.
             time = passage.first
-            for key, receipt in self._misdated.naming({tag, *codes}, time - reach, time + reach):
+            for key, receipt in self._redated.naming({tag, *codes}, time - reach, time + reach):
                 receipts.append((key, receipt, max(time - receipt.time, 2 * _SURE)))
                 if any(purchase.tag == tag for purchase in receipt.purchases()):
                     yield Match(0.0, tag, f"{key} {tag}", 1, receipt.time)

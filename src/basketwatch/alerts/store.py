@@ -20,7 +20,7 @@ from basketwatch.retail.watch import Watch, Witness
 from basketwatch.settings import DAY
 
 _TABLES = ("store alert", "store rest", "source", "clock")
-_EXIT_TABLES = ("door", "sold", "paid line", "misdated receipt", "passage", "closed passage")
+_EXIT_TABLES = ("door", "sold", "paid line", "redated receipt", "passage", "closed passage")
 _place = itemgetter(3)
 
 
@@ -100,8 +100,8 @@ class StoreRules(Watch):
         self.advance(now)
         self._run("unsold_exit", self._exits.void, receipt)
 
-    def misdated(self, id: str, receipt: Receipt) -> None:
-        self._run("unsold_exit", self._exits.payments.add_misdated, id, receipt)
+    def excuse(self, id: str, receipt: Receipt) -> None:
+        self._run("unsold_exit", self._exits.payments.add_redated, id, receipt)
 
     def clock(self, device: str, witness: Witness, offset: float | None, now: float) -> None:
         self._run("clock", self._clocks.report, device, witness, offset, now)

@@ -4,6 +4,9 @@ from msgspec import Struct
 
 from basketwatch.retail.receipts import Receipt
 from basketwatch.retail.stays import Sighting
+from basketwatch.settings import MINUTE
+
+Mark = tuple[str, str, str, float]
 
 
 class Arrival(Struct, array_like=True, gc=False):
@@ -32,3 +35,13 @@ class Arrival(Struct, array_like=True, gc=False):
     @property
     def is_event(self) -> bool:
         return bool(self.read or self.id)
+
+    @property
+    def clock(self) -> str:
+        """Names the clock that dated it."""
+        return f"{self.store}\x1f{self.device}"
+
+    @property
+    def mark(self) -> Mark:
+        """What it counts as, in evidence of the time: one receipt, or a minute of one antenna."""
+        return self.store, self.device, self.id, self.time // MINUTE

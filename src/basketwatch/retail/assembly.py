@@ -10,12 +10,12 @@ from basketwatch.retail.arrival import Arrival
 from basketwatch.retail.clock import Clock, chain_time
 from basketwatch.retail.context import Context
 from basketwatch.retail.currencies import Currencies
-from basketwatch.retail.dates import FAR, Dates
+from basketwatch.retail.dates import Dates
 from basketwatch.retail.events import Bad, Decoded, Ignored, Read, Sale
 from basketwatch.retail.fittings import MAX_STAYS
 from basketwatch.retail.receipts import Cashier
 from basketwatch.retail.records import Watermark
-from basketwatch.retail.skew import MAX_SKEW
+from basketwatch.retail.skew import FAR, MAX_SKEW
 from basketwatch.retail.store import Store
 from basketwatch.retail.watch import Watch, Watcher
 from basketwatch.settings import DAY, HOUR
@@ -185,7 +185,7 @@ class Assembly:
         except ValueError as error:
             self._refuse(arrival, str(error))
             return
-        store.arrive(arrival)
+        store.inbox.arrive(arrival)
         if _UNSET <= time <= not_after:
             self._dates.take(arrival)
         else:
@@ -208,9 +208,9 @@ class Assembly:
                 needs_release = arrival.time > state.due or len(state.reads) >= state.capacity
                 state.reads.append(arrival.read)
             elif arrival.receipt:
-                is_new = store.file(arrival.id, arrival.receipt)
+                is_new = store.inbox.file(arrival.id, arrival.receipt)
             elif arrival.id:
-                is_new = store.void(arrival.id, arrival.time)
+                is_new = store.inbox.void(arrival.id, arrival.time)
             else:
                 store.hear(arrival.time)
         except ValueError as error:
@@ -227,7 +227,7 @@ class Assembly:
     def _withdraw(self, arrival: Arrival) -> None:
         self._context.tally["used" if arrival.used else "duplicate"] -= 1
         if arrival.receipt and arrival.store in self.stores:
-            self.stores[arrival.store].erase(arrival.id, arrival.receipt)
+            self.stores[arrival.store].inbox.erase(arrival.id, arrival.receipt)
 
     def _refuse(self, arrival: Arrival, reason: str) -> None:
         if arrival.store and not arrival.is_event:
@@ -254,7 +254,9 @@ class Assembly:
         order = arrival.receipt
         if order and offset < 0 and abs(order.changed - present) < FAR:  # Only the order is old.
             with suppress(ValueError):
-                self._store(arrival.store).excuse_later_exits(arrival.id, order, is_known=False)
+                self._store(arrival.store).inbox.excuse_later_exits(
+                    arrival.id, order, is_known=False
+                )
         elif arrival.is_event and present > -inf:
             with suppress(ValueError):
                 self._store(arrival.store).watch.clock(arrival.device, "dates", offset, present)

@@ -6,30 +6,27 @@ dated. Only what follows can tell, so it is held:
     arrivals   10:00  10:01  [October]  10:02  10:03 ...     the present goes on: a wrong date
     arrivals   10:00  10:01  [October]  [October] ...        it does not: a pause
 
-Evidence is counted in *marks*. A mark is one receipt, or one minute of one antenna's reads.
+Evidence is counted in *marks*: see `Arrival.mark`.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import takewhile
 from math import inf
-from statistics import median_high, median_low
+from statistics import median_high
 
 from msgspec import Struct
 from sortedcontainers import SortedList
 
 from basketwatch.ledger import Ledger
-from basketwatch.retail.arrival import Arrival
-from basketwatch.retail.skew import MAX_SKEW
+from basketwatch.retail.arrival import Arrival, Mark
+from basketwatch.retail.first_present import FEW, first_present
+from basketwatch.retail.skew import FAR, MAX_SKEW
 from basketwatch.settings import DAY, HOUR, MINUTE
 
 MAX_HELD = 50_000
 
-FAR = DAY + 2 * HOUR
-"""More than any two time zones differ by."""
 _LONG_WEEKEND = 4 * DAY
-_FEW = 5
-"""So many marks may be wrong together. More are a trend."""
 _AT_START, _FOR_HOURS, _FOR_DAYS = 500, 12, 200
 """The marks to wait for: before the first event is used, and before a pause is believed."""
 _READS_WEIGH = 5
@@ -89,7 +86,7 @@ class Dates:
         self._by_time = SortedList((held.time, held.number) for held in self.held.values())
         self._fresh: dict[int, Arrival] = {}
         """In order of arrival: what is held, and has not been overtaken by the present."""
-        self._marks = Counter[tuple[str, str, object]](), Counter[tuple[str, str, object]]()
+        self._marks = Counter[Mark](), Counter[Mark]()
         """Those of the fresh receipts, and those of the fresh reads."""
         for held in sorted(self.held.values(), key=lambda held: held.number):
             if held.fresh:
@@ -182,14 +179,14 @@ class Dates:
         if pause <= FAR:
             return True
         if pause <= max(_LONG_WEEKEND, 3 * median_high(progress.pauses or [0.0])):
-            return bool(self._fresh) or len(set(map(_mark, self.held.values()))) > _FEW
-        return 2 * (receipts + reads // _FEW) >= min(2 * (_FEW + 1), max(progress.moves, 1))
+            return bool(self._fresh) or len({held.mark for held in self.held.values()}) > FEW
+        return 2 * (receipts + reads // FEW) >= min(2 * (FEW + 1), max(progress.moves, 1))
 
     def _step(self) -> None:
         """Take the present to the earliest time that is held."""
         progress = self._progress
         if progress.present == -inf:
-            progress.present = _start(self._fresh.values())
+            progress.present = first_present(self._fresh.values())
         else:
             time = self._by_time[0][0]
             progress.pauses = [*progress.pauses[-3:], time - progress.present]
@@ -216,7 +213,7 @@ class Dates:
 
     def _move(self, arrival: Arrival) -> None:
         progress, time = self._progress, arrival.time
-        if self._leads and time >= self.oldest and (device := _device(arrival)) in self._leads:
+        if self._leads and time >= self.oldest and (device := arrival.clock) in self._leads:
             del self._leads[device]
         if time <= progress.present:
             return
@@ -225,8 +222,8 @@ class Dates:
         if new_minute:
             progress.moves += 1
             progress.movers.append((arrival.number, time))
-            del progress.movers[:-_FEW]
-            if self._fresh and len(progress.movers) == _FEW:
+            del progress.movers[:-FEW]
+            if self._fresh and len(progress.movers) == FEW:
                 self._overtake(*min(progress.movers))
 
     def _overtake(self, number: int, time: float) -> None:
@@ -237,7 +234,7 @@ class Dates:
             held.fresh = False
             self.held.touch(str(first))
             if is_whole_mark:
-                self._note_lead(_device(held), held.time - time)
+                self._note_lead(held.clock, held.time - time)
 
     def _note_lead(self, device: str, seconds: float) -> None:
         """A clock that is set wrong keeps its lead. A feed that is only loaded faster gains it."""
@@ -246,10 +243,10 @@ class Dates:
         lead.score += 1 if abs(seconds - lead.seconds) < _STEADY_WITHIN else -1
         if lead.seconds > FAR and lead.score >= _STEADY and present - lead.since >= _STEADY_FOR:
             lead.wrong = True
-            self._refuse_held(held for held in self._beyond(FAR) if _device(held) == device)
+            self._refuse_held(held for held in self._beyond(FAR) if held.clock == device)
 
     def _is_wrong(self, arrival: Arrival, seconds: float) -> bool:
-        lead = self._leads.get(_device(arrival))
+        lead = self._leads.get(arrival.clock)
         if lead is None or not lead.wrong:
             return False
         return max(lead.seconds - _STEADY_WITHIN, FAR) < seconds < lead.seconds + _LONG_WEEKEND
@@ -273,45 +270,13 @@ class Dates:
 
     def _count(self, arrival: Arrival) -> None:
         self._fresh[arrival.number] = arrival
-        self._marks[bool(arrival.device)][_mark(arrival)] += 1
+        self._marks[bool(arrival.device)][arrival.mark] += 1
 
     def _discount(self, arrival: Arrival) -> bool:
         """True if it was the last of its mark."""
         del self._fresh[arrival.number]
-        marks, mark = self._marks[bool(arrival.device)], _mark(arrival)
+        marks, mark = self._marks[bool(arrival.device)], arrival.mark
         marks[mark] -= 1
         if is_last := not marks[mark]:
             del marks[mark]
         return is_last
-
-
-def _device(arrival: Arrival) -> str:
-    return f"{arrival.store}\x1f{arrival.device}"
-
-
-def _mark(arrival: Arrival) -> tuple[str, str, object]:
-    return arrival.store, arrival.device, (arrival.id, arrival.time // MINUTE)
-
-
-def _start(arrivals: Iterable[Arrival]) -> float:
-    """Choose the first present. Each store's tills have a vote, and so have its readers.
-
-    Those that are far behind the majority do not count. Of two equal sides the later wins, since a
-    clock that fails falls back to its maker's date, and one in the future is refused anyway.
-    """
-    voters: defaultdict[tuple[str, bool], list[Arrival]] = defaultdict(list)
-    for mark in {_mark(arrival): arrival for arrival in arrivals}.values():
-        voters[mark.store, bool(mark.device)].append(mark)
-    least = min(max(map(len, voters.values())), _FEW + 1)
-    sides = [marks for marks in voters.values() if len(marks) >= least]
-
-    def recent_time(marks: list[Arrival], before: float = inf) -> float:
-        times = [mark.time for mark in marks if mark.number < before]
-        return median_low(times[-2 * _FEW - 1 :] or [-inf])
-
-    middle = sorted(sides, key=recent_time)[len(sides) // 2]
-    return min(
-        min(marks[0].time, median_high(mark.time for mark in marks[: 2 * _FEW + 1]))
-        for marks in voters.values()
-        if recent_time(marks) > recent_time(middle, marks[-1].number) - FAR
-    )

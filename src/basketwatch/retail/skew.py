@@ -11,10 +11,12 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from basketwatch.ledger import Table
-from basketwatch.settings import MINUTE
+from basketwatch.settings import DAY, HOUR, MINUTE
 
 MAX_SKEW = 15 * MINUTE
 """A reader may be this far from the tills without a word being said."""
+FAR = DAY + 2 * HOUR
+"""More than any two time zones differ by."""
 PRECISION = 2 * MINUTE
 """An offset that shoppers' walks give is about this close to the truth."""
 MAX_DEVICES = 500

@@ -1,22 +1,17 @@
 """One store: its events wait for the allowed lateness, then are assembled in time order."""
 
 from bisect import bisect_left
-from heapq import heappop, heappush
+from heapq import heappop
 from math import inf, nextafter
 
-from msgspec import Struct, field, structs
-
-from basketwatch.retail.additions import addition
-from basketwatch.retail.arrival import Arrival
-from basketwatch.retail.arrival_order import ArrivalOrder
 from basketwatch.retail.context import Context
-from basketwatch.retail.dates import FAR
-from basketwatch.retail.fittings import OpenRooms, Rooms
+from basketwatch.retail.fittings import Rooms
+from basketwatch.retail.inbox import Inbox
 from basketwatch.retail.receipts import Receipt
 from basketwatch.retail.records import Shelf
-from basketwatch.retail.skew import MAX_DEVICES, MAX_SKEW, Device, Offsets
-from basketwatch.retail.stays import Sighting
+from basketwatch.retail.skew import Device, Offsets
 from basketwatch.retail.stock import Stock
+from basketwatch.retail.store_state import StoreState
 from basketwatch.retail.visits import Visits
 from basketwatch.retail.watch import Watcher
 from basketwatch.settings import DAY, HOUR, MINUTE
@@ -27,33 +22,7 @@ _STRIDE, _BATCH = 2 * MINUTE, 128
 """Reads gather for this long, or to this many, unless a receipt or a tick comes sooner."""
 _REVIEW = 10 * MINUTE
 """What is learned of stock and of clocks is applied to past visits at most this often."""
-_LONGEST_CLOSED = 31 * DAY
 _TABLES = ("store", "receipt", "fitting", "room tag", "room level", "device")
-
-
-class StoreState(Struct, array_like=True):
-    """All that decides when a store next does what, so that a restart changes nothing."""
-
-    latest: float = -inf
-    """The time of the latest event."""
-    clock: float = -inf
-    """`latest`, moved on by the time for which the store has been idle."""
-    reads: list[Sighting] = []
-    receipts: list[tuple[float, bool, str]] = []
-    """A heap of (time, whether it is a void, the receipt's key or the void's id)."""
-    rooms: OpenRooms = field(default_factory=OpenRooms)
-    arrivals: ArrivalOrder = field(default_factory=ArrivalOrder)
-    noticed: int = 0
-    """So many of `reads` are in order. Callers append, and `release` past `due` or `capacity`."""
-    due: float = -inf
-    capacity: int = 0
-    wake: float = -inf
-    """Nothing is waiting for the clock to pass any earlier time."""
-    heard: bool = False
-    review: float = -inf
-    """The earliest time for the next review."""
-    unreviewed: float = inf
-    """The earliest fitting that it concerns."""
 
 
 class Store:
@@ -70,6 +39,7 @@ class Store:
         self.rooms = Rooms(self.state.rooms, self._stock, context)
         self.visits = Visits(name, context, self._offsets, self._stock)
         self.watch = watcher(name, context, self.visits)
+        self.inbox = Inbox(self.state, self.visits, self.watch, self.hear, context.tally)
         self._shelved: set[str] = set()
         self._shelf_day = -inf
 
@@ -87,62 +57,6 @@ class Store:
         """The time of the first receipt or void that has not been assembled."""
         return self.state.receipts[0][0] if self.state.receipts else inf
 
-    def arrive(self, arrival: Arrival) -> None:
-        """Note the order in which an event came, before its date is judged."""
-        order = self.state.arrivals
-        if arrival.read:
-            if len(order.reads) >= MAX_DEVICES:
-                order.reads.clear()
-            order.reads[arrival.device] = arrival.time
-        elif arrival.receipt and arrival.receipt.changed > arrival.time + MAX_SKEW:
-            return  # An order that has changed comes long after its time, whatever the clocks say.
-        elif arrival.receipt and (order.reads or order.read > -inf):
-            order.compare(arrival.time, self._report_arrivals)
-            if abs(arrival.time - order.read) > FAR:
-                self.watch.misdated(arrival.id, structs.replace(arrival.receipt, time=order.read))
-        self._table.touch("")
-
-    def file(self, id: str, receipt: Receipt) -> bool:
-        """Keep a receipt, or a part or revision of it. False if nothing is new."""
-        book = self.visits.receipts
-        key = book.key_of(id, receipt)
-        is_revision = "" in receipt.parts and key in book
-        added = self._addition(key, receipt) if is_revision else None
-        if added:
-            receipt.additions = (added_key := f"{key}+{added.time:.3f}",)
-        if is_new := book.file(key, receipt):
-            if receipt.changed > receipt.time + MAX_SKEW:
-                self.excuse_later_exits(key, receipt, is_known=is_revision)
-            if added:
-                # No store's clock is moved by a `revised` time, whose date nothing has judged.
-                book.put(added_key, added)
-                heappush(self.state.receipts, (added.time, False, added_key))
-            self._context.tally["revised receipts"] += is_revision
-            self._wait(receipt.time, key, void=False)
-        return is_new
-
-    def excuse_later_exits(self, id: str, order: Receipt, *, is_known: bool) -> None:
-        """Goods leave when they are collected. Of an unknown order, such as one that has left the
-        window, any of the goods may be what its revision added."""
-        for time in sorted({order.collected, -inf if is_known else order.revised}):
-            if order.time + MAX_SKEW < time < max(self.state.clock, order.time) + _LONGEST_CLOSED:
-                self.watch.misdated(id, structs.replace(order, time=time))
-
-    def void(self, id: str, time: float) -> bool:
-        """False if the receipt is void already."""
-        book = self.visits.receipts
-        if (known := book.get(book.key_of_void(id, time))) and known.voided:
-            return False
-        self._wait(time, id, void=True)
-        return True
-
-    def erase(self, id: str, receipt: Receipt) -> None:
-        """Take a receipt out as if it had never come."""
-        book = self.visits.receipts
-        if (key := book.key_of(id, receipt)) in book:
-            self.visits.void(key, receipt.time)
-            book.remove(key)
-
     def heard(self) -> bool:
         """Whether any event has come since the last call."""
         self._notice()
@@ -152,8 +66,9 @@ class Store:
         return heard
 
     def collect(self) -> None:
-        """Have the next checkpoint keep the reads that were appended."""
-        if len(self.state.reads) > self.state.noticed:
+        """Have the next checkpoint keep what has arrived, and has not been looked at yet."""
+        if len(self.state.reads) > self.state.noticed or self.inbox.has_news:
+            self.inbox.has_news = False
             self._table.touch("")
 
     def release(self) -> None:
@@ -195,15 +110,6 @@ class Store:
         state.heard, state.wake = True, -inf
         self._table.touch("")
 
-    def _addition(self, key: str, revision: Receipt) -> Receipt | None:
-        old = self.visits.receipts.get(key)
-        is_believable = revision.revised < self.state.clock + _LONGEST_CLOSED
-        return addition(key, old, revision) if old and is_believable else None
-
-    def _wait(self, time: float, name: str, *, void: bool) -> None:
-        heappush(self.state.receipts, (time, void, name))
-        self.hear(time)
-
     def _notice(self) -> None:
         """Take account of the reads that were appended."""
         state = self.state
@@ -214,13 +120,6 @@ class Store:
 
     def _report_walks(self, device: str, offset: float | None) -> None:
         self.watch.clock(device, "walks", offset, self.state.rooms.now)
-
-    def _report_arrivals(self, device: str, offset: float | None) -> None:
-        """Until the store has a clock, the tills' time serves, unless that may be what is wrong."""
-        if self.state.clock > -inf:
-            self.watch.clock(device, "arrival", offset, self.state.clock)
-        elif abs(offset or 0) < FAR:
-            self.watch.clock(device, "arrival", offset, self.state.arrivals.receipt)
 
     def _assemble(self, until: float) -> None:
         receipts, visits, rooms = self.state.receipts, self.visits, self.state.rooms

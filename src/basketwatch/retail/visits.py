@@ -11,11 +11,10 @@ from msgspec import structs
 
 from basketwatch.retail import transactions
 from basketwatch.retail.context import Context
-from basketwatch.retail.dates import FAR
 from basketwatch.retail.receipt_book import ReceiptBook
 from basketwatch.retail.receipts import Receipt
 from basketwatch.retail.records import Retract
-from basketwatch.retail.skew import BY_ITEM, BY_TAG, MAX_SKEW, PRECISION, TO_TILL, Gap, Offsets
+from basketwatch.retail.skew import BY_ITEM, BY_TAG, FAR, MAX_SKEW, PRECISION, TO_TILL, Gap, Offsets
 from basketwatch.retail.stays import Fitting, Garment, grouped
 from basketwatch.retail.stock import Stock
 from basketwatch.retail.unclaimed import Clue, Unclaimed, clue, clues

@@ -34,8 +34,11 @@ class Watch:
 
     def void(self, receipt: Receipt, now: float) -> None: ...
 
-    def misdated(self, id: str, receipt: Receipt) -> None:
-        """A receipt came whose date is far from the reads around it. It is given their time."""
+    def excuse(self, id: str, receipt: Receipt) -> None:
+        """These goods may leave at about this time, though it is not their receipt's own.
+
+        Either its date is far from the reads that came with it, or they are collected later.
+        """
 
     def clock(self, device: str, witness: Witness, offset: float | None, now: float) -> None:
         """A device's clock is this far ahead, or (None) is right. "" stands for the tills."""
