@@ -12,7 +12,7 @@ from basketwatch.alerts.drift import Drift
 from basketwatch.alerts.exits import Exits
 from basketwatch.alerts.silence import Silence
 from basketwatch.engine.snapshot_job import SnapshotJob
-from basketwatch.retail.events import Line, Read
+from basketwatch.retail.events import Line, Read, Sale
 from tests.cli.commands import Replayed
 from tests.retail.scenes import at, in_order, sale, stay, void
 
@@ -70,6 +70,11 @@ def test_a_wrong_date_may_come_first(replay):
 def test_a_real_pause_of_months_moves_the_clock(replay, after):
     result = replay(trade(20) + trade(20, first=150 * DAY)[:after])
     assert (result.rejects, window(result)) == ([], after)
+
+
+def test_a_few_receipts_after_a_holiday_count_and_move_no_clock(replay):
+    result = replay(trade(28) + trade(1, first=38 * DAY)[:3])
+    assert (result.rejects, window(result)) == ([], 843)
 
 
 @pytest.mark.parametrize("days", [3, 7, 30])
@@ -179,6 +184,18 @@ def test_a_clock_alert_needs_no_tags_and_resolves_when_the_clock_is_set(replay):
     assert result.alerts[0]["figures"]["offset_seconds"] == pytest.approx(-HOUR, abs=2 * MINUTE)
 
 
+@pytest.mark.parametrize("kind", [Read, Sale])
+def test_uploads_once_an_hour_are_no_wrong_clock(replay, kind):
+    def arrives(event):
+        time = event.time.timestamp()
+        return time // HOUR * HOUR + HOUR if isinstance(event, kind) else time
+
+    events, expected = shoppers(tagged=True)
+    result = replay(sorted(events, key=arrives))
+    assert sorted((one["items"], one["tried"]) for one in result.transactions) == expected
+    assert firing(result, "clock") == []
+
+
 def daily(days):
     return [sale(str(n), day * DAY + n * 900, "tea") for day in range(days) for n in range(25)]
 
@@ -191,6 +208,12 @@ def test_receipt_numbers_may_start_again_each_day(replay):
     times = [one["time"] for one in replay(events).transactions]
     gone = {at(2 * DAY + 7 * 900), at(4 * DAY + 9 * 900)}
     assert times == [f"{e.time:%Y-%m-%dT%H:%M:%SZ}" for e in daily(5) if e.time not in gone]
+
+
+def test_numbers_that_two_tills_share_or_that_carry_a_revised_time_lose_no_receipt(replay):
+    dated = [msgspec.structs.replace(one, revised=one.time) for one in daily(3)]
+    other_till = [sale(str(n), n * 900 + 4000, "jam") for n in range(25)]
+    assert len(replay(in_order(dated, other_till)).transactions) == 100
 
 
 def test_a_void_may_come_days_later_where_numbers_are_not_reused(replay):
@@ -220,6 +243,17 @@ def test_a_rail_beside_a_room_is_not_tried_and_joins_no_customers(replay, near, 
     assert sorted((one["items"], one["tried"]) for one in result.transactions) == expected
 
 
+def test_garments_are_tried_however_strong_weak_or_popular_some_are(replay):
+    random, events = Random(2), []
+    for n in range(150):
+        rssi = -35 if n in (0, 70) else random.gauss(-50, 4) - 6 * (n > 100)
+        events += stay(
+            f"dress#{n if n % 2 else n % 8}", n * 600, n * 600 + 120, rssi=rssi, every=10
+        )
+    events[::3] = [msgspec.structs.replace(read, rssi=None) for read in events[::3]]
+    assert [one["tried"] for one in replay(events).transactions] == [["dress"]] * 150
+
+
 def door(tag, *times):
     return [read for t in times for read in stay(tag, t, t, "door", zone="exit")]
 
@@ -239,17 +273,19 @@ def test_a_delivered_tag_can_be_stolen_later(replay, pieces, stands):
     assert thefts(replay, *delivery, *shelved, door("coat#0", DAY), []) == [["coat#0"]]
 
 
-@pytest.mark.parametrize("times", [(500, 590), (500, 800), range(500, 600, 5)])
+@pytest.mark.parametrize("times", [(500, 590), (500, 800), (500, 1200), range(500, 600, 5)])
 def test_a_tag_that_hesitates_at_the_door_and_is_never_read_again_has_left(replay, times):
     assert thefts(replay, door("coat#1", *times), []) == [["coat#1"]]
 
 
 @pytest.mark.parametrize("quantity", [1, 2])
-@pytest.mark.parametrize("apart", [1, 300])
+@pytest.mark.parametrize("apart", [1, 30, 300])
 def test_a_line_without_a_tag_excuses_only_its_quantity(replay, quantity, apart):
     coats = [door(f"coat#{n}", 560 + n * apart) for n in range(5)]
     found = thefts(replay, sale("r", 500, Line("coat", Decimal(quantity))), *coats, [])
-    assert [tag for tags in found for tag in tags] == [f"coat#{n}" for n in range(quantity, 5)]
+    assert sorted(tag for tags in found for tag in tags) == [
+        f"coat#{n}" for n in range(quantity, 5)
+    ]
 
 
 def test_exit_reads_that_are_sent_again_raise_nothing_again(replay):

@@ -8,7 +8,7 @@ from basketwatch.alerts import wording
 from basketwatch.alerts.alert import Figures
 from basketwatch.alerts.board import Board, Finding, cause_of
 from basketwatch.ledger import Table
-from basketwatch.retail.skew import MAX_DEVICES
+from basketwatch.retail.skew import FAR, MAX_DEVICES
 from basketwatch.retail.watch import Witness
 from basketwatch.settings import DAY, MINUTE
 
@@ -65,7 +65,8 @@ class Clocks:
             report = Report(device, witness, offset, now)
         elif (now + offset) // MINUTE == (report.last + report.offset) // MINUTE:
             return
-        report.offset, report.last, report.count = offset, max(now, report.last), report.count + 1
+        report.count = report.count + 1 if _is_same(offset, report.offset) else 1
+        report.offset, report.last = offset, max(now, report.last)
         is_sure = witness != "dates" or report.count >= _REFUSED
         if is_sure and report.due == inf and not self._is_told(report):
             report.due = now + _GATHER
@@ -119,7 +120,10 @@ class Clocks:
 
 
 def _is_same(offset: float, other: float) -> bool:
-    return abs(offset - other) <= max(_SAME_FAULT, abs(offset) / 100)
+    """Tills that are days behind the chain are as far behind their readers: that is one fault."""
+    if abs(offset) > FAR:
+        offset, other = abs(offset), abs(other)
+    return abs(offset - other) <= max(_SAME_FAULT, abs(offset) / 30)
 
 
 def _named(devices: list[str]) -> str:

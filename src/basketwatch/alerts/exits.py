@@ -1,5 +1,6 @@
 """`unsold_exit`: a tag leaves by the exit with no sale."""
 
+import itertools
 from collections.abc import Callable
 from math import inf
 from operator import attrgetter
@@ -52,7 +53,7 @@ class Exits:
 
     @property
     def due(self) -> float:
-        return min(self.passages.due, self._faults.due)
+        return min(self.passages.due, self.passages.door.recheck, self._faults.due)
 
     def read_at_exit(
         self, tag: str, code: str, place: str, time: float, rssi: float, now: float
@@ -94,11 +95,13 @@ class Exits:
                 self._observe(*seen, receipt.time)
             if tag in passages.all:
                 self._pay(tag, now)
-        if passages.unpaid:
+        if passages.all:
             skus = {line.sku for line in (*receipt.purchases(), *receipt.refunds) if not line.tag}
-            own = [t for t, p in passages.unpaid.items() if p.sku in skus or t in receipt.returned]
-            if any(passages.all[tag].state != "waiting" for tag in own):
-                self._match(own, now)
+            skus.update(passages.all[tag].sku for tag in receipt.returned if tag in passages.all)
+            own = passages.of_skus(skus)
+            near = [t for t in own if abs(passages.left_at(passages.all[t]) - receipt.time) < HOUR]
+            if any(passages.all[tag].state != "waiting" for tag in near):
+                self._match(near, now)
 
     def left(self, tags: list[str], returned: list[str], time: float) -> None:
         for tag in returned:
@@ -109,7 +112,7 @@ class Exits:
     def void(self, receipt: Receipt) -> None:
         """A tag stays sold if it was rung up again on another receipt."""
         for tag in filter(None, (purchase.tag for purchase in receipt.purchases())):
-            others = self._visits.receipts.naming([tag], receipt.time - HOUR, inf)
+            others = self._visits.receipts.naming([tag], receipt.time - HOUR, inf, receipt.time)
             if not any(p.tag == tag for _, other in others for p in other.purchases()):
                 self._sold.discard(tag)
         for tag in receipt.returned:
@@ -118,16 +121,16 @@ class Exits:
     def advance(self, now: float) -> None:
         passages = self.passages
         while (time := self.due) <= now:
-            if time < passages.due:
+            if time == self._faults.due:
                 self._faults.calm(time)
-                continue
-            tag, passage = passages.next()
-            if passage.state == "waiting":
-                self._judge(tag, time)
-            elif passage.state == "doubted" and time < passage.heard + _ALERT_KEPT:
-                self._judge_again(tag, time)
-            elif passage.state != "display" or not passages.keep_display(tag, time):
-                self._clear(tag, time, "neither paid for nor seen again in a day")
+            elif time == passages.door.recheck:
+                self._recheck(time)
+            else:
+                tag, passage = passages.next()
+                if passage.state == "waiting":
+                    self._judge(tag, time)
+                elif passage.state != "display" or not passages.keep_display(tag, time):
+                    self._clear(tag, time, "neither paid for nor seen again in a day")
 
     def forget(self, now: float) -> None:
         self.passages.forget(now)
@@ -135,14 +138,16 @@ class Exits:
 
     def finish(self) -> None:
         """No receipt will come: judge the tags that wait for one."""
-        while undecided := [
-            (passage.due, tag)
-            for tag, passage in self.passages.unpaid.items()
-            if passage.state != "gone" and passage.due < passage.heard + _ALERT_KEPT
-        ]:
-            time, tag = min(undecided)
-            is_waiting = self.passages.all[tag].state == "waiting"
-            (self._judge if is_waiting else self._judge_again)(tag, time)
+        passages = self.passages
+        while waiting := sorted(
+            (p.due, t) for t, p in passages.open.items() if p.state == "waiting"
+        ):
+            for time, tag in waiting:
+                passage = passages.open.get(tag)
+                if passage and (passage.state, passage.due) == ("waiting", time):
+                    self._judge(tag, time)
+        if passages.door.recheck < inf:
+            self._recheck(passages.door.recheck)
 
     def _leave_paid(self, tag: str, place: str, time: float, rssi: float, now: float) -> None:
         self.passages.hear_paid(rssi, now)
@@ -150,11 +155,14 @@ class Exits:
         if abs(time - door.sampled[0]) <= TOGETHER:
             return
         before, door.sampled = door.sampled[1], (time, door.sampled[1])
-        for _, sale in self._visits.receipts.naming([tag], time - FAR, time + FAR, reverse=True):
-            if sale.time != before and any(p.tag == tag for p in sale.purchases()):
-                door.sampled = time, sale.time
-                self._observe(place, time, sale.time)
-            return
+        left, naming = time - self._offsets.of(place, time), self._visits.receipts.naming
+        sales = itertools.chain.from_iterable(
+            naming([tag], left - by, left + by, left) for by in (HOUR, FAR)
+        )
+        _, sale = next(sales, ("", None))
+        if sale and sale.time != before and any(p.tag == tag for p in sale.purchases()):
+            door.sampled = time, sale.time
+            self._observe(place, time, sale.time)
 
     def _observe(self, place: str, left: float, sold: float) -> None:
         """A tag that leaves long after its sale has more likely come back than met a bad clock."""
@@ -192,7 +200,7 @@ class Exits:
             passages.hear_paid(passage.rssi and passage.rssi - passages.door.spread, passage.heard)
         self._clear(tag, now, _LATE)
         if passage.state == "doubted":
-            passages.wait(self._faults.repay(passage), now + self._grace)
+            self._faults.repay(passage, now + self._grace)
 
     def _clear(self, tag: str, time: float, outcome: str) -> None:
         """End a passage. Its alert resolves with the last of its tags."""
@@ -200,7 +208,7 @@ class Exits:
         if outcome != _LATE:
             self.passages.close(tag, passage.last)
         cause = passage.cause
-        if cause in board.firing and all(p.cause != cause for p in self.passages.unpaid.values()):
+        if cause in board.firing and all(p.cause != cause for p in self.passages.open.values()):
             names = self._words.names(board.firing[cause].alert.items)
             message = f"The unpaid exit of {names} at {self._store} is closed: {outcome}."
             board.resolve(cause, time, message, {"outcome": outcome})
@@ -215,18 +223,16 @@ class Exits:
 
     def _judge(self, tag: str, time: float) -> None:
         passages, faults = self.passages, self._faults
-        self._match([t for t, p in passages.unpaid.items() if p.state == "waiting"], time)
-        if (passage := passages.unpaid.get(tag)) is None:
+        skus = {other.sku for other in passages.with_departure(passages.all[tag]).values()}
+        unmatched = (t for t, p in passages.open.items() if not p.checked or p.sku in skus)
+        self._match([t for t in unmatched if passages.all[t].state == "waiting"], time)
+        if (passage := passages.open.get(tag)) is None:
             return
         if time < (due := passages.left_at(passage) + self._grace):
             passages.wait([tag], due)  # Its door has turned out to be slow.
             return
-        group = {
-            tag: other
-            for tag, other in sorted(passages.unpaid.items())
-            if (other.state, other.departure) == ("waiting", passage.departure)
-            and other.due <= time + TOGETHER
-        }
+        together = passages.with_departure(passage).items()
+        group = {tag: other for tag, other in together if other.due <= time + TOGETHER}
         is_near = 2 * sum(passages.is_faint(other.rssi) for other in group.values()) > len(group)
         suspects = []
         for tag, other in group.items():
@@ -242,7 +248,8 @@ class Exits:
         until = passage.heard + self._patience(passage, len(suspects), time) * self._grace
         is_overdue = time >= min(until, passage.heard + _PATIENCE * self._grace)
         if faults.is_outage(passage, time) or (is_overdue and faults.is_flood(passage, time)):
-            self._doubt(suspects)
+            self._tally["unpaid exits put down to a fault"] += len(suspects)
+            passages.judge(suspects, "doubted", time + _ALERT_KEPT)
         elif time < until:
             passages.wait(suspects, min(time + self._grace, until))
         else:
@@ -253,36 +260,24 @@ class Exits:
         others = self._faults.others_unpaid(passage, time)
         if not self._faults.receipt_follows(passage):
             return 4 * _PATIENCE if others else _PATIENCE
+        if passage.stood:
+            return 4 * _PATIENCE
         if others > 1:
             return 2 * _PATIENCE
-        if others or passage.stood or tags >= _TROLLEY:
+        if others or tags >= _TROLLEY:
             return _PATIENCE
         return 1 if self.passages.door.paid > passage.heard else 2
 
-    def _doubt(self, tags: list[str]) -> None:
-        self._tally["unpaid exits put down to a fault"] += len(tags)
-        for tag in tags:
-            passage = self.passages.all[tag]
-            passage.state = "doubted"
-            self.passages.wait([tag], passage.heard + _ALERT_KEPT)
-
-    def _judge_again(self, tag: str, time: float) -> None:
-        """Receipts have come for some of the departures that were put down to a fault."""
-        passages = self.passages
-        passage = passages.all[tag]
-        doubted = {t: p for t, p in sorted(passages.unpaid.items()) if p.state == "doubted"}
-        group = [t for t, p in doubted.items() if p.departure == passage.departure]
-        if self._faults.is_made_good(passage):
-            self._fire(group, time)
-        else:
-            passages.wait(group, max(passage.heard + _ALERT_KEPT, time + 1))
+    def _recheck(self, time: float) -> None:
+        for tag in self._faults.made_good():
+            self._fire(list(self.passages.with_departure(self.passages.all[tag])), time)
 
     def _fire(self, tags: list[str], time: float) -> None:
         passages = [self.passages.all[tag] for tag in tags]
         cause, skus = cause_of("unsold_exit", tags[0]), [passage.sku for passage in passages]
         for passage in passages:
-            passage.state, passage.cause = "gone", cause
-        self.passages.wait(tags, time + _ALERT_KEPT)
+            passage.cause = cause
+        self.passages.judge(tags, "gone", time + _ALERT_KEPT)
         figures: Figures = {"tags": len(tags), "epcs": " ".join(tags[:20])}
         detail = wording.counted(len(tags), "tag")
         if value := sum(self._catalog.price(sku) or 0 for sku in skus):

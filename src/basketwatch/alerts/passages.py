@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from math import inf
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 from sortedcontainers import SortedList
@@ -11,6 +11,8 @@ from basketwatch.ledger import Ledger
 from basketwatch.retail.skew import PRECISION, Offsets
 from basketwatch.retail.stock import FAINT
 from basketwatch.settings import DAY, MINUTE
+
+Key = TypeVar("Key")
 
 MAX_PASSAGES = 5_000
 
@@ -44,10 +46,15 @@ class Passage(Struct, array_like=True, gc=False):
     """The place and time of its latest read elsewhere in the store."""
     likely: bool = False
     """Whether, for now, a line without a tag explains it."""
+    checked: bool = False
+    """Whether such lines have been looked for."""
+    moments: int = 1
+    moment: float = -inf
+    """How many of its reads were ten seconds or more apart, and the last of them."""
 
     @property
     def stood(self) -> bool:
-        return self.last - self.first > _STANDING
+        return self.last - self.first > _STANDING and self.moments > 3
 
 
 class Door(Struct, array_like=True, gc=False):
@@ -69,6 +76,8 @@ class Door(Struct, array_like=True, gc=False):
     """The times of the last paid departure whose walk was measured, and of its sale."""
     place: str = "exit"
     """That of the last departure."""
+    recheck: float = inf
+    """When to see whether late receipts have made a fault good."""
 
 
 class Passages:
@@ -81,7 +90,13 @@ class Passages:
         self.all = ledger.table("passage", store, Passage)
         self._closed = ledger.table("closed passage", store, float)
         self._deadlines = SortedList((passage.due, tag) for tag, passage in self.all.items())
-        self.unpaid = {tag: p for tag, p in self.all.items() if p.state != "display"}
+        self.open: dict[str, Passage] = {}
+        """Those that wait or are gone."""
+        self._by_sku: dict[str, set[str]] = {}
+        self._by_departure: dict[float, set[str]] = {}
+        for tag, passage in self.all.items():
+            if passage.state != "display":
+                self._index(tag, passage)
         self.due = self._deadlines[0][0] if self.all else inf
 
     def touch(self) -> None:
@@ -92,13 +107,33 @@ class Passages:
         tag = self._deadlines[0][1]
         return tag, self.all[tag]
 
+    def of_skus(self, skus: Iterable[str]) -> list[str]:
+        """The unpaid tags of these products."""
+        return [tag for sku in skus for tag in self._by_sku.get(sku, ())]
+
+    def with_departure(self, passage: Passage) -> dict[str, Passage]:
+        """The tags that left together with this one, and are in the same state."""
+        tags = sorted(self._by_departure[passage.departure])
+        return {tag: self.all[tag] for tag in tags if self.all[tag].state == passage.state}
+
+    def judge(self, tags: list[str], state: Literal["gone", "doubted"], until: float) -> None:
+        for tag in tags:
+            self.all[tag].state = state
+            self.open.pop(tag, None)
+            self._index(tag, self.all[tag])
+        self.wait(tags, until)
+
     def is_repeat(self, tag: str, time: float, now: float) -> bool:
         return time <= self._closed.get(tag, now - REPEATS_WITHIN)
 
     def seen(self, tag: str) -> tuple[str, float] | None:
         """Where and when a tag was at an exit while it was unsold, unless it stood there."""
-        if passage := self.unpaid.get(tag):
-            return None if passage.stood else (passage.place, passage.first)
+        if passage := self.all.get(tag):
+            return (
+                None
+                if passage.stood or passage.state == "display"
+                else (passage.place, passage.first)
+            )
         return (self.door.place, self._closed[tag]) if tag in self._closed else None
 
     def begin(self, tag: str, passage: Passage) -> None:
@@ -107,7 +142,8 @@ class Passages:
             door.departure, door.place = passage.first, passage.place
             self.touch()
         passage.departure = door.departure
-        self.all[tag] = self.unpaid[tag] = passage
+        self.all[tag] = passage
+        self._index(tag, passage)
         self._deadlines.add((passage.due, tag))
         self.due = self._deadlines[0][0]
 
@@ -143,12 +179,16 @@ class Passages:
         """Note a further read of a passage. True if it now proves to be a display."""
         passage = self.all[tag]
         stood = passage.stood
+        if time >= max(passage.moment, passage.first) + TOGETHER:
+            passage.moments, passage.moment = passage.moments + 1, time
         passage.last, passage.reads = max(passage.last, time), passage.reads + 1
         passage.rssi = max(passage.rssi, rssi)
         self.all.touch(tag)
         if passage.state == "waiting" and passage.stood and not stood:
             self._look_for_delivery(passage)
-        return passage.state != "display" and time > passage.first + _DISPLAY
+        return (
+            passage.state != "display" and time > passage.first + _DISPLAY and passage.moments > 2
+        )
 
     def display(self, tag: str, passage: Passage, now: float) -> None:
         passage.state, passage.cause, passage.due = "display", "", now + _DISPLAY_KEPT
@@ -173,7 +213,10 @@ class Passages:
     def end(self, tag: str) -> Passage:
         passage = self.all[tag]
         del self.all[tag]
-        self.unpaid.pop(tag, None)
+        self.open.pop(tag, None)
+        if passage.state != "display":
+            _discard(self._by_sku, passage.sku, tag)
+            _discard(self._by_departure, passage.departure, tag)
         self._deadlines.remove((passage.due, tag))
         self.due = self._deadlines[0][0] if self._deadlines else inf
         return passage
@@ -206,12 +249,24 @@ class Passages:
     def is_delivered(self, passage: Passage) -> bool:
         return any(start <= passage.first <= end for start, end in self.door.deliveries)
 
+    def _index(self, tag: str, passage: Passage) -> None:
+        self._by_sku.setdefault(passage.sku, set()).add(tag)
+        self._by_departure.setdefault(passage.departure, set()).add(tag)
+        if passage.state != "doubted":
+            self.open[tag] = passage
+
     def _look_for_delivery(self, passage: Passage) -> None:
         if self.is_delivered(passage):
             return
-        waiting = (p for p in self.unpaid.values() if p.state == "waiting")
+        waiting = (p for p in self.open.values() if p.state == "waiting")
         standing = [p.first for p in waiting if p.stood and p.last >= passage.first]
         if len(standing) >= _DELIVERY:
             span = min(standing) - TOGETHER, passage.last + _STANDING / 2
             self.door.deliveries = [*self.door.deliveries[-7:], span]
             self.touch()
+
+
+def _discard(index: dict[Key, set[str]], key: Key, tag: str) -> None:
+    index[key].discard(tag)
+    if not index[key]:
+        del index[key]

@@ -1,6 +1,7 @@
 """Matches the tags at an exit to the receipt lines that name no tag, one tag to each piece."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from basketwatch.alerts.passages import Passage, Passages
@@ -16,6 +17,8 @@ MAX_REDATED = 2_000
 
 _USUAL_WALK = MINUTE
 _SURE = 2 * MINUTE
+_NEAREST = 40
+"""A tag is set against at most so many receipts of its product."""
 
 
 class Match(NamedTuple):
@@ -54,8 +57,8 @@ class Payments:
             for match in self._possible(tag, p)
         ]
         was_likely = {tag for tag, passage in passages.items() if passage.likely}
-        for tag in was_likely:
-            passages[tag].likely = False
+        for tag, passage in passages.items():
+            passage.likely, passage.checked = False, True
             at_door.all.touch(tag)
         given: dict[str, int] = {}
         for match in sorted(matches):
@@ -63,7 +66,6 @@ class Payments:
             if passage.likely or taken + given.get(match.line, 0) >= match.pieces:
                 continue
             passage.likely = True
-            at_door.all.touch(match.tag)
             if not (
                 match.tag in was_likely or match.is_refund or passage.first > passage.departure
             ):
@@ -84,11 +86,15 @@ class Payments:
         """Sales before the passage, and refunds after it of a tag that was carried in."""
         time = passage.first - self._offsets.of(passage.place, passage.first)
         codes, reach = {passage.sku, gtin(tag) or passage.sku}, self._link + MAX_SKEW
-        dated = self._receipts.naming({tag, *codes}, time - reach, time + reach)
+        dated = islice(
+            self._receipts.naming({tag, *codes}, time - reach, time + reach, time), _NEAREST
+        )
         receipts = [(key, receipt, time - receipt.time) for key, receipt in dated]
         if len(self._redated):  # Their times are rough, and may be a reader's.
             time = passage.first
-            for key, receipt in self._redated.naming({tag, *codes}, time - reach, time + reach):
+            for key, receipt in islice(
+                self._redated.naming({tag, *codes}, time - reach, time + reach, time), _NEAREST
+            ):
                 receipts.append((key, receipt, max(time - receipt.time, 2 * _SURE)))
                 if any(purchase.tag == tag for purchase in receipt.purchases()):
                     yield Match(0.0, tag, f"{key} {tag}", 1, receipt.time)

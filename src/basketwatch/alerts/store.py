@@ -91,9 +91,9 @@ class StoreRules(Watch):
             self._heard.discard(TILLS)
             self._hear({TILLS}, now)
         if self._watch_exit:
-            due = self._exits.passages.due
+            due = self._exits.due
             self._run("unsold_exit", self._exits.sell, receipt, now)
-            if self._exits.passages.due != due:
+            if self._exits.due != due:
                 self._plan()
 
     def void(self, receipt: Receipt, now: float) -> None:

@@ -1,12 +1,13 @@
 """Tells a till that is not reporting from theft, by how much is leaving unpaid."""
 
-from collections.abc import Callable, Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator
 from datetime import tzinfo
 from math import inf
 
 from basketwatch.alerts import wording
 from basketwatch.alerts.board import Board, Finding, cause_of
-from basketwatch.alerts.passages import Passage, Passages
+from basketwatch.alerts.passages import MAX_PASSAGES, Passage, Passages
 from basketwatch.retail.skew import PRECISION
 from basketwatch.retail.visits import Visits
 from basketwatch.settings import HOUR, MINUTE
@@ -15,6 +16,7 @@ _WITHOUT_RECEIPT, _IN_AN_HOUR = 3, 6
 """So many unpaid departures, between two receipts or within an hour, point to a fault."""
 _MADE_GOOD = 2
 """A fault is made good once its paid departures are this many times its unpaid ones."""
+_SHORTEST_OUTAGE = 10 * MINUTE
 _MARGIN = 10 * MINUTE
 _MANY = cause_of("unsold_exit")
 
@@ -45,64 +47,75 @@ class TillFaults:
         return self._pause_around(passage)[1] < inf
 
     def others_unpaid(self, passage: Passage, time: float) -> int:
-        """How many other departures are waiting for their receipts too."""
-        waiting = {p.departure for p in self._unpaid(time) if p.state == "waiting"}
-        return len(waiting - {passage.departure})
+        """How many other departures are waiting for their receipts too, up to two."""
+        others = (p for p in self._unpaid(time) if p.departure != passage.departure)
+        return _departures((p for p in others if p.state == "waiting"), most=2)
 
     def is_outage(self, passage: Passage, time: float) -> bool:
-        """Whether several departures fell between the same two receipts. Says so, once."""
+        """Whether several departures fell in one unusual pause of the receipts. Says so, once."""
         since, until = pause = self._pause_around(passage)
+        if since == self._door.outage:
+            return True
+        usual = self._receipts.usual_pause(since)
+        if min(until, time) - since < min(max(3 * (usual or 0), _SHORTEST_OUTAGE), 1.5 * HOUR):
+            return False
         near = (p for p in self._unpaid(time) if abs(p.departure - passage.departure) < 4 * HOUR)
-        departures = {p.departure for p in near if self._pause_around(p) == pause}
-        if len(departures) < _WITHOUT_RECEIPT and since != self._door.outage:
+        times = {p.departure for p in near if self._pause_around(p) == pause}
+        enough = _IN_AN_HOUR if usual is None and since > -inf else _WITHOUT_RECEIPT
+        if len(times) < enough or max(times) - min(times) < PRECISION:
             return False
         self._door.outage = since
         self._passages.touch()
-        if until == inf:
-            self._tills_down(time, self._outage(since, len(departures)))
+        self._tills_down(time, self._outage(since, len(times)))
         return True
 
     def is_flood(self, passage: Passage, time: float) -> bool:
         """Whether so much leaves unpaid that one till of several must be down. Says so, once."""
         door = self._door
         recent = (p for p in self._unpaid(time) if p.heard > min(passage.heard - 1, time - HOUR))
-        departures = {p.departure for p in recent if self._pause_around(p)[0] != door.outage}
-        if len(departures) >= _IN_AN_HOUR:
+        recent = (p for p in recent if self._pause_around(p)[0] != door.outage)
+        enough = _IN_AN_HOUR // 2 if _MANY in self._board.firing else _IN_AN_HOUR
+        if _departures(recent, most=enough) == enough:
             door.excused = time + HOUR
             self._passages.touch()
             message = (
-                f"Unpaid tags left {self._store} {len(departures)} times within an hour. A till "
+                f"Unpaid tags left {self._store} {enough} times or more within an hour. A till "
                 f"that is not reporting is likelier than theft, so this alert stands for them all."
             )
-            finding = Finding(message, {"departures": len(departures)}, self._store)
-            self._board.fire(_MANY, time, finding)
+            self._board.fire(_MANY, time, Finding(message, {"departures": enough}, self._store))
         return passage.heard <= door.excused
 
-    def repay(self, passage: Passage) -> list[str]:
-        """Note that a doubted passage was paid for. Return the tags of the doubted around it."""
+    def repay(self, passage: Passage, recheck: float) -> None:
+        """A doubted passage has been paid for, so the others may be thefts after all."""
         door = self._door
-        if passage.departure not in door.repaid:
-            door.repaid = [*door.repaid[-255:], passage.departure]
-            self._passages.touch()
-        return [
-            tag
-            for tag, other in sorted(self._passages.unpaid.items())
-            if other.state == "doubted" and abs(other.departure - passage.departure) <= _MARGIN
-        ]
+        if passage.departure not in door.repaid[-8:]:
+            door.repaid.append(passage.departure)
+            del door.repaid[:-MAX_PASSAGES]
+        door.recheck = recheck
+        self._passages.touch()
 
-    def is_made_good(self, passage: Passage) -> bool:
-        """Whether most of what was doubted around a departure has been paid for since."""
-        doubted = {p.departure for p in self._unpaid(inf) if p.state == "doubted"}
-        paid, unpaid = (
-            sum(abs(time - passage.departure) <= HOUR for time in times)
-            for times in (self._door.repaid, doubted)
-        )
-        return paid >= _MADE_GOOD * unpaid
+    def made_good(self) -> list[str]:
+        """A tag of each doubted departure around which most others have been paid for since."""
+        door, passages = self._door, sorted(self._passages.all.items(), reverse=True)
+        doubted = {p.departure: tag for tag, p in passages if p.state == "doubted"}
+        paid, unpaid = sorted(set(door.repaid)), sorted(doubted)
+        door.recheck, door.repaid = inf, paid[-256:] if doubted else []
+        self._passages.touch()
+
+        def count(times: list[float], around: float, reach: float) -> int:
+            return bisect(times, around + reach) - bisect(times, around - reach)
+
+        return [
+            doubted[time]
+            for time in unpaid
+            if count(paid, time, _MARGIN)
+            and count(paid, time, HOUR) >= _MADE_GOOD * count(unpaid, time, HOUR)
+        ]
 
     def _unpaid(self, now: float) -> Iterator[Passage]:
         """The tags that have left, and whose receipts should have come by now."""
         passages = self._passages
-        for passage in passages.unpaid.values():
+        for passage in passages.open.values():
             is_overdue = not passage.likely and passages.left_at(passage) <= now - PRECISION
             if is_overdue and passages.may_have_left(passage):
                 yield passage
@@ -119,3 +132,13 @@ class TillFaults:
             f"alerts of their own."
         )
         return Finding(message, {"source": "tills", "departures": departures}, self._store)
+
+
+def _departures(passages: Iterable[Passage], most: int) -> int:
+    """Count the departures of these tags, and stop at the most that matter."""
+    found: set[float] = set()
+    for passage in passages:
+        found.add(passage.departure)
+        if len(found) >= most:
+            break
+    return len(found)

@@ -15,7 +15,7 @@ from basketwatch.settings import MINUTE
 
 _EVERY = MINUTE
 _JITTER = 30.0
-_STEADY, _STEADY_FOR = 5, 20 * MINUTE
+_STEADY, _STEADY_FOR = 4, 20 * MINUTE
 
 
 class Bounds(Struct, array_like=True, gc=False):
@@ -25,6 +25,7 @@ class Bounds(Struct, array_like=True, gc=False):
     high: float
     since: float
     count: int = 0
+    last: float = -inf
 
 
 class ArrivalOrder(Struct, array_like=True):
@@ -52,7 +53,9 @@ class ArrivalOrder(Struct, array_like=True):
                 if device in self.bounds or len(self.bounds) < MAX_DEVICES:
                     self.bounds[device] = known
             known.low, known.high = max(known.low, low), min(known.high, high)
-            known.count += 1
+            # A device that uploads only now and then is behind each time, whatever its clock says.
+            known.count += receipt - known.last <= MAX_SKEW
+            known.last = receipt
             if known.count >= _STEADY and receipt - known.since >= _STEADY_FOR:
                 is_beyond = known.low > MAX_SKEW or known.high < -MAX_SKEW
                 report(device, (known.low + known.high) / 2 if is_beyond else None)

@@ -15,7 +15,7 @@ from basketwatch.retail.events import Bad, Decoded, Ignored, Read, Sale
 from basketwatch.retail.fittings import MAX_STAYS
 from basketwatch.retail.receipts import Cashier
 from basketwatch.retail.records import Watermark
-from basketwatch.retail.skew import FAR, MAX_SKEW
+from basketwatch.retail.skew import FAR
 from basketwatch.retail.store import Store
 from basketwatch.retail.watch import Watch, Watcher
 from basketwatch.settings import DAY, HOUR
@@ -134,9 +134,9 @@ class Assembly:
         self._currencies.finish()
         for store in self.stores.values():
             store.flush()
-        present = self._dates.present
+        present, until = self._dates.present, self._dates.believed_until
         latest = {name: store.state.latest for name, store in self.stores.items()}
-        believed = {n: t if t <= present + MAX_SKEW else present for n, t in latest.items()}
+        believed = {n: t if t <= until else present for n, t in latest.items()}
         self._context.emit(Watermark({n: t for n, t in believed.items() if t > -inf}, final=True))
 
     def forget(self, horizon: float) -> None:
@@ -221,7 +221,7 @@ class Assembly:
         arrival.used = is_new
         if is_new and needs_release:
             store.release()
-            if self._clock.hear(store):
+            if self._clock.hear(store) and arrival.time <= self._dates.believed_until:
                 self._sweep(0.0, idle=False)
 
     def _withdraw(self, arrival: Arrival) -> None:

@@ -102,6 +102,8 @@ class Currencies:
 
 
 def _odd_one_out(currency: str | None, own: str | None) -> str:
+    """What is no currency's code is not quoted: a field that has shifted may hold anything."""
+    currency, own = (code if len(code or "") <= 3 else "OTHER" for code in (currency, own))
     return (
         f"the sale is in {currency} and the others in {own}: set `money.currency` and "
         f"`money.rates.{currency}`, or part the stores with `classes.scope`"

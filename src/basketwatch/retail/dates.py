@@ -12,7 +12,7 @@ Evidence is counted in *marks*: see `Arrival.mark`.
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import takewhile
-from math import inf
+from math import inf, nextafter
 from statistics import median_high
 
 from msgspec import Struct
@@ -26,7 +26,7 @@ from basketwatch.settings import DAY, HOUR, MINUTE
 
 MAX_HELD = 50_000
 
-_LONG_WEEKEND = 4 * DAY
+_LONG_WEEKEND, _HOLIDAY = 4 * DAY, 15 * DAY
 _AT_START, _FOR_HOURS, _FOR_DAYS = 500, 12, 200
 """The marks to wait for: before the first event is used, and before a pause is believed."""
 _READS_WEIGH = 5
@@ -100,6 +100,10 @@ class Dates:
         return self._progress.present
 
     @property
+    def believed_until(self) -> float:
+        return self._progress.present + self._progress.idle + MAX_SKEW
+
+    @property
     def oldest(self) -> float:
         return self._progress.present - self._reach
 
@@ -124,7 +128,7 @@ class Dates:
     def take(self, arrival: Arrival) -> None:
         progress = self._progress
         lead = arrival.time - progress.present
-        if lead <= progress.idle + MAX_SKEW:
+        if arrival.time <= self.believed_until:
             self._move(arrival)
             if self._by_time:
                 self._release()
@@ -151,12 +155,18 @@ class Dates:
             self._step()
         if progress.quiet >= _QUIET and self.held:
             self._decide(last_chance=True)
-            self._refuse_held(held for held in self._beyond(_LONG_WEEKEND) if not held.fresh)
+            far = self._after(progress.present + _LONG_WEEKEND)
+            self._refuse_held(held for held in far if not held.fresh)
 
     def finish(self) -> None:
         """Wait for no more evidence. What is only a little ahead is used, and moves no clock."""
         self._decide(last_chance=True)
-        self._refuse_held(self._beyond(_LONG_WEEKEND))
+        reached = accepted = self._progress.present
+        for time, number in self._by_time:
+            if time <= reached + (_HOLIDAY if number in self._fresh else _LONG_WEEKEND):
+                reached = time if number in self._fresh else reached
+                accepted = time
+        self._refuse_held(self._after(accepted))
         while self._by_time:
             self._pass(self._drop(self._by_time[0][1]))
 
@@ -180,6 +190,10 @@ class Dates:
             return True
         if pause <= max(_LONG_WEEKEND, 3 * median_high(progress.pauses or [0.0])):
             return bool(self._fresh) or len({held.mark for held in self.held.values()}) > FEW
+        if progress.moves > 2 * FEW:  # Wrong dates that are far apart do not bear each other out.
+            soon = {held.mark for held in self._fresh.values() if held.time < time + _HOLIDAY}
+            reads = sum(bool(device) for _, device, _, _ in soon)
+            receipts = len(soon) - reads
         return 2 * (receipts + reads // FEW) >= min(2 * (FEW + 1), max(progress.moves, 1))
 
     def _step(self) -> None:
@@ -243,7 +257,7 @@ class Dates:
         lead.score += 1 if abs(seconds - lead.seconds) < _STEADY_WITHIN else -1
         if lead.seconds > FAR and lead.score >= _STEADY and present - lead.since >= _STEADY_FOR:
             lead.wrong = True
-            self._refuse_held(held for held in self._beyond(FAR) if held.clock == device)
+            self._refuse_held(held for held in self._after(present + FAR) if held.clock == device)
 
     def _is_wrong(self, arrival: Arrival, seconds: float) -> bool:
         lead = self._leads.get(arrival.clock)
@@ -251,8 +265,8 @@ class Dates:
             return False
         return max(lead.seconds - _STEADY_WITHIN, FAR) < seconds < lead.seconds + _LONG_WEEKEND
 
-    def _beyond(self, seconds: float) -> list[Arrival]:
-        start = self._progress.present + seconds, 0
+    def _after(self, time: float) -> list[Arrival]:
+        start = nextafter(time, inf), 0
         return [self.held[str(number)] for _, number in self._by_time.irange(start)]
 
     def _refuse_held(self, arrivals: Iterable[Arrival]) -> None:

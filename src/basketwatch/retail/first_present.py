@@ -30,7 +30,8 @@ def first_present(arrivals: Iterable[Arrival]) -> float:
 
     middle = sorted(sides, key=recent_time)[len(sides) // 2]
     return min(
-        min(marks[0].time, median_high(mark.time for mark in marks[: 2 * FEW + 1]))
+        median_high(mark.time for mark in marks[:first])
         for marks in voters.values()
         if recent_time(marks) > recent_time(middle, marks[-1].number) - FAR
+        for first in (1, 2 * FEW + 1, 100)
     )

@@ -89,7 +89,9 @@ class Rooms:
             else:
                 self._place_out_of_run(own, time)
             own.reads += 1
-            own.rssi_sum += rssi
+            if rssi:
+                own.rssi_sum += rssi
+                own.rssi_reads += 1
             own.counted = now
             if item:
                 own.item = item
@@ -134,6 +136,7 @@ class Rooms:
         """Close the fitting that this tag was in, as soon as the room has stopped reading it."""
         for stay in self._by_tag.get(tag, ()):
             stay.sold = True
+        self._stock.sell(tag)
         for room in list(self._state.garments):
             self._leave_behind(room, tag, time)
 
@@ -179,18 +182,22 @@ class Rooms:
         before = self._stock.latest(stay.room, stay.tag)
         if before and before.first - silence <= time <= before.last + silence:
             stay.first, stay.last = min(before.first, time), max(before.last, time)
-            stay.reads, stay.rssi_sum, stay.sold = before.reads, before.rssi_sum, before.sold
+            stay.reads, stay.sold = before.reads, before.sold
+            stay.rssi_sum, stay.rssi_reads = before.rssi_sum, before.rssi_reads
             stay.abandoned |= before.abandoned
         else:
             stay.first = stay.last = time
-            stay.rssi_sum = 0.0
+            stay.rssi_sum, stay.rssi_reads = 0.0, 0
 
     def _counts(self, stay: Stay) -> bool:
         return stay.reads >= self._min_reads and stay.last - stay.first >= self._min_dwell
 
     def _open_stays(self, room: str) -> Iterable[Stay]:
-        stays, is_stock = self._state.stays.get(room, {}).values(), self._stock.is_stock
-        return (s for s in stays if _is_open(s) and not is_stock(room, s.tag, s.first, s.strength))
+        stays = self._state.stays.get(room, {}).values()
+        return (stay for stay in stays if _is_open(stay) and not self._is_stock(stay))
+
+    def _is_stock(self, stay: Stay) -> bool:
+        return self._stock.is_stock(stay.room, stay.tag, stay.first, stay.last, stay.strength)
 
     def _end(self, stay: Stay, *, abandon: bool = False) -> None:
         if not stay.reads:
@@ -198,12 +205,13 @@ class Rooms:
         dwell = stay.last - stay.first
         is_try = self._counts(stay) and not stay.abandoned and dwell <= self._max_dwell
         stay.abandoned |= abandon
-        self._stock.remember(stay)
+        is_first = self._stock.remember(stay)
         if is_try and (garment := self._garment(stay)):
-            if self._stock.is_stock(stay.room, stay.tag, stay.first, stay.strength):
+            if is_first:
+                self._stock.learn(stay.room, garment)
+            if self._is_stock(stay):
                 self._tally["stays of stock near a room"] += 1
             else:
-                self._stock.learn(stay.room, garment)
                 self._state.garments.setdefault(stay.room, []).append(garment)
         stay.reads = 0
 

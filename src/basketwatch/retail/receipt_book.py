@@ -7,7 +7,9 @@ one such as "1001@2026-03-02T11:00Z" for a later one. The key is its transaction
 import re
 from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import islice, pairwise
 from math import inf, nextafter
+from statistics import median
 
 from msgspec import Struct, msgpack
 from sortedcontainers import SortedList
@@ -15,13 +17,14 @@ from sortedcontainers import SortedList
 from basketwatch.ledger import Table
 from basketwatch.retail.events import MAX_LINES
 from basketwatch.retail.receipts import Receipt
-from basketwatch.settings import HOUR
+from basketwatch.settings import HOUR, MINUTE
 
 MAX_PARTS = 2_000
 
 SAME_RECEIPT = 6 * HOUR
 """An id that comes again with a time further off than this is another receipt's."""
 _SAME_DAY = 16 * HOUR
+_LONGEST_COUNTER = 8
 _RECENT = 1.5 * HOUR
 
 _reused_id = re.compile(r"(.*)@\d{4}-\d\d-\d\dT\d\d:\d\dZ", re.DOTALL).fullmatch
@@ -89,30 +92,34 @@ class ReceiptBook:
         return ((key, _decode(self._receipts[key])) for _, key in self._places(start, end))
 
     def naming(
-        self,
-        codes: Collection[str],
-        start: float,
-        end: float,
-        *,
-        reverse: bool = False,
-        but: str = "",
+        self, codes: Collection[str], start: float, end: float, around: float, but: str = ""
     ) -> Iterator[tuple[str, Receipt]]:
-        """The receipts of a period that have one of these among their `codes`, in time order.
+        """The receipts of a period that have one of these among their `codes`, nearest first.
 
         Those of the last hours are found by an index. Before that, the period is searched.
         """
+
+        def distance(place: tuple[float, str]) -> float:
+            return abs(place[0] - around)
+
         if self._indexed_since == inf and self._order:
             self._index_recent()
         places: Iterable[tuple[float, str]]
         if start >= self._indexed_since:
             found = {place for code in codes for place in self._by_code.get(code, ())}
-            places = sorted([place for place in found if start <= place[0] <= end], reverse=reverse)
+            places = [place for place in found if start <= place[0] <= end and place[1] != but]
         else:
-            places = self._search(codes, self._places(start, end, reverse))
-        for time, key in places:
+            places = self._search(codes, self._places(start, end))
+        for time, key in sorted(sorted(places), key=distance):
             receipt = None if key == but else self.get(key)
             if receipt and receipt.time == time and not receipt.codes().isdisjoint(codes):
                 yield key, receipt
+
+    def usual_pause(self, time: float) -> float | None:
+        """The median time between the receipts up to this time, unless there are too few."""
+        places = islice(self._order.irange(None, (nextafter(time, inf), ""), reverse=True), 9)
+        pauses = [later - earlier for (later, _), (earlier, _) in pairwise(places)]
+        return median(pauses) if len(pauses) >= 3 else None
 
     def pause_at(self, time: float) -> tuple[float, float]:
         """The times of the last receipt up to this time, and of the first one after it."""
@@ -125,21 +132,27 @@ class ReceiptBook:
         if id not in self._receipts and id not in self._reused:
             return id
         time, key = min(self._versions(id), key=lambda version: abs(version[0] - new.time))
-        if abs(time - new.time) <= SAME_RECEIPT:
+        apart = abs(time - new.time)
+        if apart <= MINUTE:
             return key
         old = _decode(self._receipts[key])
-        if old.voided and new.time < time < new.time + self._voids_within:
-            return key
-        if max(new.revised, old.revised) > -inf and (old.voided or _are_alike(old, new)):
-            return key
-        return _later_key(id, new.time)
+        if apart <= SAME_RECEIPT:
+            is_same = "" not in new.parts or new.revised > -inf or _are_alike(old, new)
+        elif old.voided and new.time < time < new.time + self._voids_within:
+            is_same = True
+        else:
+            # A till that counts its receipts may give every one a `revised` time.
+            is_edit = new.revised > new.time + MINUTE or len(id) > _LONGEST_COUNTER
+            is_dated = max(new.revised, old.revised) > -inf and not self._reused
+            is_same = is_edit and is_dated and _are_alike(old, new)
+        return key if is_same else _later_key(id, new.time)
 
     def key_of_void(self, id: str, time: float) -> str:
         """The key of the receipt that a void takes, whether or not that has come yet."""
         versions = self._versions(id)
         start, end = time - self._voids_within, time + SAME_RECEIPT
         if taken := [version for version in versions if start <= version[0] <= end]:
-            return max(taken)[1]
+            return max((v for v in taken if v[0] <= time + MINUTE), default=taken[0])[1]
         return _later_key(id, time) if versions else id
 
     def file(self, key: str, new: Receipt) -> bool:
@@ -177,10 +190,8 @@ class ReceiptBook:
         keys = [key for key in (id, *self._reused.get(id, ())) if key in self._receipts]
         return sorted((_dated(self._receipts[key]).time, key) for key in keys)
 
-    def _places(
-        self, start: float, end: float, reverse: bool = False
-    ) -> Iterator[tuple[float, str]]:
-        return self._order.irange((start, ""), (nextafter(end, inf), ""), reverse=reverse)
+    def _places(self, start: float, end: float) -> Iterator[tuple[float, str]]:
+        return self._order.irange((start, ""), (nextafter(end, inf), ""))
 
     def _search(
         self, codes: Collection[str], places: Iterable[tuple[float, str]]

@@ -28,6 +28,8 @@ _ALL_ROOMS = ""
 _GAPS_KEPT, _CHANGES_KEPT = 128, 8
 _SIGNIFICANT = 3.0
 """Standard deviations by which a new offset must explain more gaps than the old one does."""
+_SURE = 9
+"""The weight that this takes if no gap speaks against it. A third will do for a first offset."""
 
 
 class Walk(NamedTuple):
@@ -113,7 +115,10 @@ class Offsets:
         if rooms and _estimate(rooms, walk, gap):
             self._share(*rooms.offsets[-1])
         if device.offsets:
-            self._report(place, device.offset if _is_beyond(device.offset, walk) else None)
+            if not _is_beyond(device.offset, walk):
+                self._report(place, None)
+            elif sum(g.weight for g in device.gaps[-12:] if _fits(g, device.offset, walk)) >= _SURE:
+                self._report(place, device.offset)
 
     def _device(self, place: str, walk: Walk) -> Device | None:
         devices = self._devices
@@ -144,16 +149,21 @@ def _estimate(device: Device, walk: Walk, newest: Gap) -> bool:
     old = device.offset
     if _fits(newest, old, walk):
         return False
+    is_first = not device.offsets and not any(_fits(gap, old, walk) for gap in device.gaps)
     near = [gap for gap in device.gaps if abs(gap.seconds - newest.seconds) < walk.longest]
-    if sum(gap.weight for gap in near if not _fits(gap, old, walk)) < _SIGNIFICANT**2:
+    strays = [gap.weight for gap in near if not _fits(gap, old, walk)]
+    if sum(strays) < _SURE and not (is_first and len(strays) >= _SURE // 3):
         return False
     new = _likeliest(near[-_GAPS_KEPT // 8 :], walk)
-    best = lead = disputed = 0
+    best = lead = disputed = explained = total = 0
     since = earliest = inf
     for gap in reversed(device.gaps):
+        total, explained = total + gap.weight, explained + gap.weight * _fits(gap, new, walk)
         if gain := _gain(gap, new, old, walk):
             lead, disputed, earliest = lead + gain, disputed + abs(gain), min(earliest, gap.time)
-            if lead > best and lead >= _SIGNIFICANT * sqrt(disputed):
+            enough = _SURE // 3 if is_first else _SIGNIFICANT * sqrt(disputed)
+            # Chance gaps are spread out, so a true offset explains most of those since it began.
+            if lead > best and lead >= enough and 3 * explained >= 2 * total:
                 best, since = lead, earliest
     if best:
         _adopt(device, since, new)

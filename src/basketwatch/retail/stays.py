@@ -35,12 +35,13 @@ class Stay(Struct, array_like=True, gc=False):
     abandoned: bool = False
     """Left in the room after its fitting. Its reads count for nothing until they stop."""
     rssi_sum: float = 0
+    rssi_reads: int = 0
     sold: bool = False
 
     @property
     def strength(self) -> float:
         """The mean RSSI, or 0 where the reads have none."""
-        return self.rssi_sum / self.reads
+        return self.rssi_reads and self.rssi_sum / self.rssi_reads
 
 
 class Garment(Struct, array_like=True, frozen=True, order=True, gc=False):

@@ -5,7 +5,9 @@ their fittings and claim afresh. So it does not matter which of the two came fir
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from math import inf
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -20,15 +22,38 @@ from basketwatch.retail.stock import Stock
 from basketwatch.retail.unclaimed import Clue, Unclaimed, clue, clues
 from basketwatch.settings import HOUR, MINUTE
 
-_EARLY = {True: MAX_SKEW + PRECISION, False: PRECISION}
-"""How long before a fitting's end a sale may seem to be, by tag and by item."""
+_EARLY = MAX_SKEW + PRECISION
+"""How long before a fitting's end its sale may seem to be."""
 _NEAR = MAX_SKEW + 10 * MINUTE
 _WIDE = {True: FAR, False: HOUR + 10 * MINUTE}
 """How far a sale may be from a fitting, by tag and by item, and still be evidence of an offset."""
 _LOST = 6
 """After so many fittings with no sale where it is expected, a room's sales are sought widely."""
+_RIVALS = 12
+"""An item that is on more receipts than this is shared out among the nearest."""
+_AMBIGUOUS = 3
+"""An item with so many fittings or receipts in reach is no evidence of an offset."""
 
 Receipts = dict[str, Receipt]
+
+
+class _Claim(NamedTuple):
+    """A line's claim on a fitting that ended, as far as is known, so long before its receipt."""
+
+    by_tag: bool
+    shortest: float
+    longest: float
+
+
+_CLAIMS = (
+    _Claim(True, 0, inf),
+    _Claim(True, -_EARLY, 0),  # A tag is proof, whatever the clocks say.
+    _Claim(False, TO_TILL.shortest, TO_TILL.longest),
+    _Claim(False, -PRECISION, TO_TILL.shortest),
+    _Claim(False, TO_TILL.longest, inf),
+    _Claim(False, -_EARLY, -PRECISION),  # A room that seems slow may only be far from the tills.
+)
+"""The best first."""
 
 
 class Visits:
@@ -103,7 +128,7 @@ class Visits:
                     old.append(fitting)
                     new += again
         if old:
-            start = min(fitting.ended for fitting in old + new) - _EARLY[True]
+            start = min(fitting.ended for fitting in old + new) - _EARLY
             self._replace(old, new, {k: r for k, r in receipts.items() if r.time >= start})
 
     def tries(self, tag: str, since: float) -> Iterator[tuple[str, float]]:
@@ -134,8 +159,18 @@ class Visits:
 
     def _near(self, fitting: Fitting, own: set[Clue]) -> Receipts:
         """The receipts that could claim a fitting, or hold an earlier form of it."""
-        start, end = fitting.start - fitting.offset - _EARLY[True], fitting.ended + self._link
-        return dict(self.receipts.naming([code for _, code in own], start, end))
+        start, end = fitting.start - fitting.offset - _EARLY, fitting.ended + self._link
+        return self._naming(own, fitting.ended, start, end)
+
+    def _naming(
+        self, wanted: set[Clue], time: float, start: float, end: float, but: str = ""
+    ) -> Receipts:
+        """All the receipts of a period with these tags, and the nearest with these items."""
+        found: Receipts = {}
+        for by_tag, most in ((True, None), (False, _RIVALS)):
+            if codes := [code for is_tag, code in wanted if is_tag is by_tag]:
+                found.update(islice(self.receipts.naming(codes, start, end, time, but), most))
+        return found
 
     def _with_tags_of(self, fitting: Fitting) -> Iterator[Fitting]:
         for garment in fitting.garments:
@@ -143,13 +178,13 @@ class Visits:
 
     def _rivals(self, key: str, receipt: Receipt, wanted: set[Clue]) -> Receipts:
         """The receipts that hold a fitting to which this one may have a better claim."""
-        start, end = receipt.time - self._link - _EARLY[True], receipt.time + self._link
-        near = self.receipts.naming([code for _, code in wanted], start, end, but=key)
+        start, end = receipt.time - self._link - _EARLY, receipt.time + self._link
+        near = self._naming(wanted, receipt.time, start, end, but=key).items()
         return {k: r for k, r in near if any(wanted & clues(f) for f in r.fittings)}
 
     def _regrouped(self, room: str, garments: Iterable[Garment]) -> list[Fitting]:
         is_stock = self._stock.is_stock
-        tried = [g for g in garments if not is_stock(room, g.tag, g.first, g.strength)]
+        tried = [g for g in garments if not is_stock(room, g.tag, g.first, g.last, g.strength)]
         fittings = grouped(room, tried, self._longest)
         for fitting in fittings:
             fitting.offset = self.offsets.of(_place(fitting), fitting.end)
@@ -171,7 +206,7 @@ class Visits:
             self._rejoin({k: r for k, r in near.items() if r.counted and r.purchases()}, gone=gone)
 
     def _rejoin(self, receipts: Receipts, changed: str = "", gone: Iterable[str] = ()) -> None:
-        """Let receipts claim afresh: by tags, then by items, then those that seem too early."""
+        """Let receipts claim afresh: first all by their best claims, then by the next best."""
         before = {key: receipt.fittings for key, receipt in receipts.items()}
         for receipt in receipts.values():
             for fitting in receipt.fittings:
@@ -180,29 +215,28 @@ class Visits:
             receipt.fittings = []
         order = sorted(receipts, key=lambda key: (receipts[key].time, key))
         unmet = {key: self.unclaimed.known(map(clue, receipts[key].purchases())) for key in order}
-        for by_tag, early in ((True, False), (True, True), (False, False), (False, True)):
+        for claim in _CLAIMS:
             for key in order:
                 if unmet[key]:
-                    self._claim(receipts[key], unmet[key], by_tag, early)
+                    self._claim(receipts[key], unmet[key], claim)
         for key in order:
             receipt = receipts[key]
             receipt.fittings.sort(key=lambda fitting: fitting.id)
             if key == changed or receipt.fittings != before[key]:
                 self._publish(key, receipt)
 
-    def _claim(self, receipt: Receipt, unmet: set[Clue], by_tag: bool, early: bool) -> None:
+    def _claim(self, receipt: Receipt, unmet: set[Clue], claim: _Claim) -> None:
         """Claim a fitting for each purchase of one kind that no fitting explains so far."""
-        for wanted in sorted((c for c in unmet if c[0] is by_tag), reverse=True):
-            if wanted in unmet and (fitting := self._best(wanted, receipt.time, early)):
-                self._take(fitting)
+        time = receipt.time
+        start, end = time - min(claim.longest, self._link), time - claim.shortest
+        for wanted in sorted([c for c in unmet if c[0] is claim.by_tag], reverse=True):
+            fittings = self.unclaimed.between(wanted, start, end) if wanted in unmet else []
+            if claim is _CLAIMS[-1]:
+                fittings = [fitting for fitting in fittings if fitting.end <= time]
+            if fittings:
+                self._take(fitting := fittings[0 if claim.shortest < 0 else -1])
                 receipt.fittings.append(fitting)
                 unmet -= clues(fitting)
-
-    def _best(self, wanted: Clue, time: float, early: bool) -> Fitting | None:
-        """The last fitting to end before a sale or, if `early`, the first to end just after it."""
-        if early:
-            return next(iter(self.unclaimed.between(wanted, time, time + _EARLY[wanted[0]])), None)
-        return next(reversed(self.unclaimed.between(wanted, time - self._link, time)), None)
 
     def _take(self, fitting: Fitting) -> None:
         self.unclaimed.remove(fitting)
@@ -237,23 +271,30 @@ class Visits:
             fittings = [f for f in fittings if abs(time - f.end) <= _WIDE[by_tag]]
             if by_tag:
                 fittings = fittings[-1:]
-            elif len(fittings) > 2:
+            elif len(fittings) >= _AMBIGUOUS:
                 fittings = [f for f in fittings if abs(time - f.end) <= _NEAR]
-            gaps |= {fitting.id: (fitting, by_tag) for fitting in fittings}
+            if len(fittings) < _AMBIGUOUS:
+                gaps |= {fitting.id: (fitting, by_tag) for fitting in fittings}
         for fitting, by_tag in gaps.values():
             self._observe(fitting, time, by_tag)
 
     def _observe_fitting(self, fitting: Fitting, own: set[Clue], near: Receipts) -> None:
         """The same, for the receipts that came before their fitting had closed."""
+        end = fitting.end
         if self.offsets.miss(_place(fitting)) >= _LOST:
             near = {}
             for by_tag, reach in _WIDE.items():
-                codes = [code for is_tag, code in own if is_tag is by_tag]
-                near.update(self.receipts.naming(codes, fitting.end - reach, fitting.end + reach))
-        for receipt in near.values():
-            shared = own.intersection(map(clue, receipt.purchases())) if receipt.counted else ()
-            if shared and abs(receipt.time - fitting.end) <= _WIDE[by_tag := max(shared)[0]]:
-                self._observe(fitting, receipt.time, by_tag)
+                near |= self._naming(
+                    {c for c in own if c[0] is by_tag}, end, end - reach, end + reach
+                )
+        sales = [
+            (receipt.time, max(shared)[0])
+            for receipt in near.values()
+            if receipt.counted and (shared := own.intersection(map(clue, receipt.purchases())))
+        ]
+        for time, by_tag in sales:
+            if abs(time - end) <= _WIDE[by_tag] and (by_tag or len(sales) < _AMBIGUOUS):
+                self._observe(fitting, time, by_tag)
 
     def _observe(self, fitting: Fitting, sold: float, by_tag: bool) -> None:
         gap = Gap(fitting.end, sold - fitting.end, BY_TAG if by_tag else BY_ITEM)
