@@ -129,6 +129,51 @@ TIMED = {
         lambda n, at, i: [n, when(n), i, "Void" * (at == 9)],
         sorted([*LINES, (3, 9, "cake")]),
     ),
+    "a flag that is not in English": marked("Cancelado", lambda _, void: "Ja" if void else "?!"),
+    "who voided it": marked("Voided By", lambda _, void: "Ann" * void),
+    "a status with a reason": marked(
+        "Status", lambda _, void: "Cancelled - no stock" if void else "Refund requested"
+    ),
+    "the status of something else": lines(
+        "Order,Date,Item,Email Status", lambda n, _, i: [n, day(n), i, ["sent", "failed"][n % 2]]
+    ),
+    **{
+        f"{filler} for every SKU": lines(
+            "Sale ID,Date,SKU,Item Name", lambda n, _, i, f=filler: [n, when(n), f, i]
+        )
+        for filler in ("-", "None", 0)
+    },
+    "names of an unknown column for some SKUs": lines(
+        "Order,Date,SKU,Teksti", lambda n, _, i: [n, day(n), i * (i != "figs"), i]
+    ),
+    "one receipt number on all rows": lines(
+        "Receipt,Order,Date,Item", lambda n, _, i: [0, n, day(n), i]
+    ),
+    "a kind of transaction, and an unknown name for its number": lines(
+        "Transaction,Ref,Date,Item", lambda n, _, i: ["Sale", f"R{n}", day(n), i]
+    ),
+    "ids of lines beside a number on the first line": lines(
+        "Order,Transaction ID,Date,Item",
+        lambda n, at, i: [*first(at, n), n * 9 + at, *first(at, day(n)), i],
+    ),
+    "a total below each receipt": table(
+        "Receipt,Date,Item",
+        (
+            row
+            for n, basket in enumerate(BASKETS)
+            for row in [*([*first(at, n, day(n)), i] for at, i in enumerate(basket)), ["Total"]]
+        ),
+    ).replace("Total", "Total,,"),
+    "an item that numbers the lines": lines(
+        "Order,Date,Item,Material", lambda n, at, i: [n, day(n), 10 * at + 10, i]
+    ),
+    "a shelf as the location": lines(
+        "Order,Date,Item,Location", lambda n, _, i: [n, when(n), i, PRICES[i]]
+    ),
+    "a few numbers that two stores share": lines(
+        "Ticket,Time,Zweig,Item",
+        lambda n, _, i: [n % 25, f"{day(0)} {8 + n // 5}:{n:02}", n // 25, i],
+    ),
     "a stray quote": "Order,Time,Item,Size\n"
     + "".join(
         f"{n},{when(n)}," + ('"figs,\n' if i == "figs" else f'{i},12"\n') for n, _, i in LINES
@@ -162,6 +207,17 @@ UNTIMED = {
     "a header over ragged rows": rows("Items", lambda _, b: b),
     "ids before ragged rows": rows("", lambda n, b: [f"T{n}", *b]),
     "braces": rows("transactionID,items", lambda n, b: [n, "{" + ",".join(b) + "}"]),
+    "a title of two rows": "Corner shop\nMarch\n" + rows("", lambda _, b: b),
+    "no-break spaces": rows("", lambda _, b: b).replace(" ", "\N{NO-BREAK SPACE}", 3),
+    "None for no item": rows("V1,V2,V3,V4", lambda _, b: [i or "None" for i in padded(b)]),
+    "ids before a tab": "".join(f"T{n}\t{','.join(b)}\n" for n, b in enumerate(BASKETS)),
+    "slashes in a cell": rows("Order,Items", lambda n, b: [n, " / ".join(b)]),
+    "quantities in a list": rows(
+        "Order,Items", lambda n, b: [n, ", ".join(f"{1 + n % 2} x {i}" for i in b)]
+    ),
+    "one-hot with ids last": rows(
+        ",".join([*GOODS, "Kuitti"]), lambda n, b: [*(int(g in b) for g in GOODS), n]
+    ),
     "a list a line": "".join(f"{basket}\n" for basket in BASKETS),
     "a tuple in a cell": rows("id,goods", lambda n, b: [n, str(tuple(b))]),
 }
@@ -193,7 +249,7 @@ def test_replay_needs_no_option(tmp_path, layout):
     (path := tmp_path / "export.csv").write_text(TIMED[layout], encoding="utf-8")
     replayed = Replayed(tmp_path / "out", path, "--min-count", 30, "--every", "9d")
     assert sorted(t["items"] for t in replayed.transactions) == sorted(map(sorted, BASKETS))
-    assert not replayed.rejects
+    assert len(replayed.rejects) == TIMED[layout].count("Total,,")
 
 
 def test_parquet_may_hold_lists_or_flags(tmp_path):
@@ -232,6 +288,7 @@ def test_a_name_with_a_comma_is_no_list(mine):
     [
         ("Price", lambda i, q, n: [PRICES[i]], "price = Price"),
         ("Price", lambda i, q, n: [PRICES[i] * q], "grows with the quantity"),
+        ("Betrag", lambda i, q, n: [PRICES[i] * q], "amount = Betrag"),
         ("Net Price", lambda i, q, n: [PRICES[i] * q], "amount = Net Price"),
         ("Net Price", lambda i, q, n: [PRICES[i]], "one unit's price"),
         ("Price,Total Amount", lambda i, q, n: [PRICES[i], 50 + n], "a whole receipt's total"),
@@ -254,6 +311,7 @@ def test_a_label_is_the_items_own_name(mine):
 
 
 MERGED = lines("Ticket,Time,Item", lambda n, _, i: [n // 10 * 3 + n % 3, when(n), i])
+SHARED = lines("Ticket,Zweig,Item", lambda n, _, i: [n // 2, "ab"[n % 2], i])
 
 
 @pytest.mark.parametrize(
@@ -266,8 +324,14 @@ MERGED = lines("Ticket,Time,Item", lambda n, _, i: [n // 10 * 3 + n % 3, when(n)
         (rows("Order,Items", lambda n, b: [n, json.dumps([{"sku": b[0]}])]), "lists or JSON"),
         (one_hot(1, 0).partition("\n")[2].replace(",", " "), "the items are only flags"),
         (lines("A,B,C", lambda n, at, i: [n, PRICES[i], 20 + (n + at) % 7]), "looks like a table"),
+        (SHARED, "differ in Zweig, as if stores or tills shared numbers"),
+        (lines("Ticket,Time,Item", lambda n, at, i: [n * 9 + at, when(n), i]), "number the lines"),
+        (
+            lines("Ticket,Time,Item", lambda n, at, i: [*first(at, n), when(n)[:-1] + str(at), i]),
+            "do not clearly continue the receipt above",
+        ),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_reading_that_the_data_contradicts_is_refused_with_its_cause(mine, content, cause):
     outcome = mine(content)
@@ -278,6 +342,26 @@ def test_a_reading_that_the_data_contradicts_is_refused_with_its_cause(mine, con
 def test_replay_is_checked_too_and_the_user_may_overrule_the_check(mine, tmp_path):
     assert "in 9 baskets" in mine(MERGED, "--column", "store=").out
     assert "an hour apart" in basketwatch("replay", tmp_path / "export.csv", "--out", tmp_path).err
+
+
+def test_the_user_settles_whether_a_column_is_the_store(mine):
+    assert_counts(mine(SHARED, "--column", "store=Zweig", "--json"))
+    assert "in 15 baskets" in mine(SHARED, "--column", "store=").out
+
+
+def test_a_second_store_is_noticed_below_the_sample(mine):
+    some = ([n % 6000, "ab"[n // 6000], GOODS[(n + at) % 5]] for n in range(7000) for at in (0, 1))
+    assert "`--column store=Zweig`" in mine(table("Ticket,Zweig,Item", some)).err
+
+
+def test_a_first_basket_of_rare_items_is_no_title(mine):
+    outcome = mine("eel,gin\n" + rows("", lambda _, b: b), "--json")
+    assert {one["total"] for one in records(outcome.out)} == {len(BASKETS) + 1}
+
+
+def test_a_name_in_brackets_is_no_list(mine):
+    content = "Order,Item\n1,[A1] Chair [red]\n2,[A2] Lamp [blue]\n"
+    assert "[A1] Chair [red]" in mine(content).out
 
 
 @pytest.mark.parametrize("other", ["TID", "Transaction ID"])

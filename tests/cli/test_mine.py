@@ -175,8 +175,15 @@ def test_csv_and_parquet_hold_the_same_patterns_and_a_spreadsheet_runs_nothing(r
     assert [int(row["count"]) for row in rows] == [pattern["count"] for pattern in expected]
 
 
-@pytest.mark.parametrize("content", ["", "receipt,item,qty,price\n", "a b\n"])
-def test_no_patterns_is_no_error(run, tmp_path, content):
+@pytest.mark.parametrize("content", ["", "\n\n", "receipt,item,date\n"])
+def test_a_file_without_rows_is_an_error(run, content):
+    outcome = run(content)
+    assert (outcome.status, outcome.out) == (1, "")
+    assert "there is no basket in" in outcome.err
+
+
+def test_no_patterns_is_no_error(run, tmp_path):
+    content = "a b\n"
     assert "0 patterns" in run(content, "--min-count", 2).out
     assert run(content, "--min-count", 2, "--out", tmp_path / "none.csv").status == 0
     assert (tmp_path / "none.csv").read_text("utf-8-sig").startswith("items,count,")

@@ -109,6 +109,8 @@ def mine(
         sources.refuse_to_overwrite([out] if out else [], inputs)
         known = master.load(listing, reading.note)
         loaded = baskets.load(found, spelling, format, classes or [], reading.note)
+        if not len(loaded.baskets):
+            raise ValueError(f"there is no basket in {', '.join(files)}: did its export fail?")
         if len(loaded.baskets.items) == len(loaded.baskets) > 1:
             say("Each basket has one item: check `--basket`, `--item` and `--separator`.", "yellow")
         if catalog:

@@ -113,7 +113,8 @@ def _numbered(column: Any) -> tuple[Int32s, Any]:
     if column.dtype.is_float():
         column = column.fill_nan(None)
     distinct = column.drop_nulls().unique(maintain_order=True)
-    if column.dtype == pl.Categorical:  # Its own codes are looked up, which takes less memory.
+    small = column.dtype == pl.UInt32 and distinct.to_numpy().max(initial=0) <= len(column)
+    if small or column.dtype == pl.Categorical:  # Codes are looked up, which takes less memory.
         codes = distinct.to_physical().to_numpy()
         places = np.full(codes.max(initial=0) + 2, MISSING, np.int32)
         places[codes] = np.arange(len(codes))

@@ -1,9 +1,9 @@
 """A basket a line: names or numbers between separators (as in FIMI), or SPMF's utility format."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, takewhile
 from typing import Literal
 
 import polars as pl
@@ -50,15 +50,17 @@ def format_of(
 
 
 def _top(source: Source, spelling: Spelling, remark: str) -> pl.Series:
-    lines = pl.Series("text", [next(source.blocks(spelling.encoding))]).str.split("\n").explode()
-    return lines.filter(~lines.str.contains(rf"{remark}|^\s*$")).head(1000)
+    for block in islice(source.blocks(spelling.encoding), 5):
+        lines = pl.Series("text", [block]).str.split("\n").explode()
+        if len(lines := lines.filter(~lines.str.contains(rf"{remark}|^\s*$"))):
+            break
+    return lines.head(1000)
 
 
 def of_lines(sources: Sequence[Source], spelling: Spelling, note: Note, *, trusted: bool) -> Loaded:
     """If the format is `trusted`, dates may be items."""
-    parts, names = [], dict[str, str]()
+    parts = []
     for source in sources:
-        names |= _SPMF_NAME.findall(next(source.blocks(spelling.encoding)))
         lines, mark, numbers = _entries(source, spelling)
         lines, above = _below_title(lines, numbers)
         first = lines.filter(pl.col("line") == pl.col("line").first())["item"].cast(pl.String)
@@ -69,7 +71,7 @@ def of_lines(sources: Sequence[Source], spelling: Spelling, note: Note, *, trust
             checks.items(source.name, parts[-1]["item"], _ADVICE)
     baskets = from_runs(parts, "line", "item", None)
     lookalikes.report("items", baskets.item_names, note)
-    return Loaded(baskets, names)
+    return Loaded(baskets, _names(sources, spelling))
 
 
 def _entries(source: Source, spelling: Spelling) -> tuple[pl.DataFrame, str, bool]:
@@ -86,7 +88,10 @@ def _entries(source: Source, spelling: Spelling) -> tuple[pl.DataFrame, str, boo
         text = text.str.replace('^"(.*)"$', "$1").str.replace_all('""', '"')
     bracketed = cells.share(top.to_frame().select(text).to_series(), cells.LIST) > 0.7
     parts, between = [], "" if bracketed else mark
-    for block in delimited.lines(source.blocks(spelling.encoding), 0, between, 0):
+    blocks = (
+        block.replace("\N{NO-BREAK SPACE}", " ") for block in source.blocks(spelling.encoding)
+    )
+    for block in delimited.lines(blocks, 0, between, 0):
         block = block.filter(~_TEXT.str.contains(remark))
         lists = block.select("line", item=cells.split(text, mark, bracketed=bracketed))
         lines = lists.explode("item", empty_as_null=True)
@@ -97,14 +102,16 @@ def _entries(source: Source, spelling: Spelling) -> tuple[pl.DataFrame, str, boo
 def _below_title(lines: pl.DataFrame, numbers: bool) -> tuple[pl.DataFrame, str]:
     """Without a title or a header: first rows whose words no basket has, and that stand out.
 
-    They name or number the columns, end in the only gap, or are the only rows that share no item.
+    They name or number the columns, end in the only gap, or are unlike nearly all the rest.
     """
-    grouped = lines.head(20_000).drop_nulls().group_by("line", maintain_order=True).agg("item")
-    at, rows, top = grouped["line"].to_list(), grouped["item"].to_list(), 0
-    uses = Counter(item for row in rows for item in set(row))
+    entries = lines.head(20_000).drop_nulls().cast({"item": pl.String})
+    odd = _ITEM.str.contains(r"\D") if numbers else pl.col("line").n_unique().over("item") == 1
+    by_line = entries.with_columns(odd=odd).group_by("line", maintain_order=True)
+    grouped = by_line.agg("item", pl.col("odd").any() if numbers else pl.col("odd").all())
+    at, apart, top = grouped["line"].to_list(), grouped["odd"].to_list(), 0
+    rows, sizes = grouped["item"][: tables.MAX_TITLE_ROWS + 1].to_list(), grouped["item"].list.len()
     words = [not all(map(str.isdecimal, row)) for row in rows]
-    apart = words if numbers else [all(uses[item] == 1 for item in row) for row in rows]
-    for end, row in enumerate(rows[: min(tables.MAX_TITLE_ROWS, len(rows) // 2)], 1):
+    for end, row in enumerate(rows[: min(tables.MAX_TITLE_ROWS, len(at) // 2)], 1):
         if not apart[end - 1]:
             break
         counted = [re.sub(r"^\D*", "", cell) for cell in row]
@@ -114,7 +121,8 @@ def _below_title(lines: pl.DataFrame, numbers: bool) -> tuple[pl.DataFrame, str]
             columns.place(cell, f"{columns.GOODS} baskets? (transactions?|t)(id)?") for cell in row
         )
         gap = at[end] > at[end - 1] + 1 and at[-1] - at[end] < len(at) - end
-        alone = len(rows) > 8 and not any(apart[end:])
+        shaped = len(row) in (1, sizes.max()) or any(re.search(r"\d{4}|\w \w+ \w", c) for c in row)
+        alone = shaped and (len(at) > 8 or end > 1) and sum(apart[end:]) < len(at) / 30
         top = end if header or (words[end - 1] and (numbers or gap or alone)) else top
     if top:
         title = listed([item for row in rows[:top] for item in row])
@@ -128,8 +136,9 @@ def _without_ids(lines: pl.DataFrame, note: Note) -> pl.DataFrame:
     is_first = pl.col("line") != pl.col("line").shift(fill_value=0)
     top = lines.head(20_000).with_columns(pl.col("item").cast(pl.String), is_first=is_first)
     ids, rest = top.filter("is_first")["item"], top.filter(~pl.col("is_first"))["item"]
-    numbered = ids.n_unique() == len(ids) > 4 and ids.str.replace(r"\d+$", "#").n_unique() == 1
-    if not numbered or not len(rest) or cells.share(rest, r"\d$") > 0.5:
+    stems, others = (items.str.replace(r"\d+$", "#") for items in (ids, rest))
+    numbered = ids.n_unique() == len(ids) > 4 and stems.n_unique() == 1
+    if not numbered or not len(rest) or (others == stems[0]).sum() > len(rest) / 2:
         return lines
     note(f"each line begins with its number, such as {ids[0]!r}, which is no item")
     return lines.with_columns(pl.when(~is_first).then("item"))
@@ -137,13 +146,12 @@ def _without_ids(lines: pl.DataFrame, note: Note) -> pl.DataFrame:
 
 def of_spmf(sources: Sequence[Source], spelling: Spelling, note: Note) -> Loaded:
     """Each line is `items:total:utilities`. The total is implied, so it is not read."""
-    parts, names = [], dict[str, str]()
+    parts = []
     fields = _TEXT.str.extract_groups(r"^([^:]*):[^:]*:([^:]*)$").struct
     item = fields[0].str.extract_all(r"\S+")
     utility = fields[1].str.extract_all(r"\S+").cast(pl.List(pl.Int64), strict=False)
     sound = _ITEM.list.len() == pl.col("utility").list.drop_nulls().list.len()
     for source in sources:
-        names |= _SPMF_NAME.findall(next(source.blocks(spelling.encoding)))
         note(f"{source.name}: SPMF's utility format")
         for block in delimited.lines(source.blocks(spelling.encoding), 0, "", 0):
             block = block.filter(~_TEXT.str.contains(_SPMF_REMARK))
@@ -155,4 +163,10 @@ def of_spmf(sources: Sequence[Source], spelling: Spelling, note: Note) -> Loaded
                 )
             entries = block.drop("text").explode("item", "utility")
             parts.append(entries.cast({"item": pl.Categorical}))
-    return Loaded(from_runs(parts, "line", "item", "utility"), names)
+    return Loaded(from_runs(parts, "line", "item", "utility"), _names(sources, spelling))
+
+
+def _names(sources: Sequence[Source], spelling: Spelling) -> dict[str, str]:
+    """Those of the `@ITEM` lines at the top of SPMF's files."""
+    tops = (takewhile(_SPMF_NAME.search, source.blocks(spelling.encoding)) for source in sources)
+    return dict(pair for top in tops for block in top for pair in _SPMF_NAME.findall(block))

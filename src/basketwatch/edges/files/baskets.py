@@ -49,8 +49,9 @@ def load(
             read[table.name] = table, source
     found: dict[Format, list[Choice]] = {}
     for group in choice.grouped([table for table, _ in read.values()]):
-        chosen = choice.of_line_items(group, layout, classes)
-        own = _format(chosen, layout, format, classes)
+        plain = not (format or classes or layout.named) and _is_ragged(group)
+        chosen = group if plain else choice.of_line_items(group, layout, classes)
+        own = "baskets" if plain else _format(chosen, layout, format, classes)
         found.setdefault(own, []).append(chosen if own == "items" else group)
         files.setdefault(own, []).extend(read[table.name][1] for table in group.tables)
     if len(files) > 1:
@@ -87,7 +88,7 @@ def _format(
         return "baskets" if lone and not layout.named else "items"
     if text and sample.width == 2 and not layout.named and sample[:, 0].is_unique().all():
         # A list that is not in quotes runs past the header "Transaction,Items".
-        given = given or ("baskets" if next(iter(table.parts()))["extra"].any() else None)
+        given = given or ("baskets" if table.start["extra"].any() else None)
     if given == "attributes" or (given == "baskets" and text):
         return given
     by_number = any(name.isdigit() or name == "last" for name in classes)
@@ -107,11 +108,20 @@ def _format(
     return "baskets"
 
 
+def _is_ragged(group: Choice) -> bool:
+    """Text with no header, whose rows are filled from the left to many different lengths."""
+    if group.tables[0].headed or not group.tables[0].blocks:
+        return False
+    filled = group.tables[0].start.drop("line", "extra").select(pl.all().fill_null("") != "")
+    flags = filled.to_numpy()
+    return len(set(flags.sum(1).tolist())) > 3 and not (flags[:, 1:] > flags[:, :-1]).any()
+
+
 def _is_table(table: tables.Table, sample: pl.DataFrame) -> bool:
     """Rows of one width that are too many for chance, repeat their values, or have a header."""
     numbered = table.headed and all(map(tables.NUMBERED.fullmatch, table.header))
     if min(sample.width, len(sample) - 1) < 2 or numbered or table.separator == " ":
         return False
-    ragged = sample[:, -1].count() < 0.9 * len(sample) or next(iter(table.parts()))["extra"].any()
+    ragged = sample[:, -1].count() < 0.9 * len(sample) or table.start["extra"].any()
     distinct = sample.select(pl.concat_list(pl.all()).list.n_unique().mean()).item()
     return not ragged and (table.headed or len(sample) >= 30 or distinct < sample.width - 0.5)

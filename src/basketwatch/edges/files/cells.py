@@ -3,6 +3,8 @@
 import polars as pl
 
 NO_VALUE = ["", "NULL", "null", "NaN", "nan", "#N/A", "N/A", "n/a", "\\N", "<NA>", "NaT"]
+FILLERS = ["-", "NA", "None", "\N{EN DASH}", "\N{EM DASH}"]
+"""These may be a class or a store, but they are no number, item or receipt."""
 DATE = (
     r"^((19|20)\d\d[-./年]\d\d?[-./月]\d\d?|\d\d?[-.]\d\d?[-.](19|20)\d\d|\d\d?/\d\d?/\d\d(\d\d)?"
     r"|\d\d?[- ][A-Z][a-z]{2}[- ]\d\d(\d\d)?|[A-Z][a-z]{2,8} \d\d?, \d{4})($|[ T,日])"
@@ -12,15 +14,19 @@ WHEN = f"{DATE}|^{CLOCK}"
 NUMBER = r"^[-+($€£¥ ]*\d[\d.,]*[ $€£)]*$"
 FIGURE = rf"^[-+($€£¥ ]*\d*[.,](\d\d|[1-9])[ $€£)]*$|{WHEN}"
 """A sum of money or a time, which is no code."""
-YES = r"(?i)^(1([.,]0+)?|true|t|yes|y|x|✓|ja|j|wahr|oui|vrai|s[ií]|sim|verdadero|はい)$"
-NO = r"(?i)^(0([.,]0+)?(e.00)?|false|f|no?|-|\?|na|none?|nein|nee|falsch|faux|falso|n[aã]o|いいえ)$"
+YES = r"(?i)^(-?1([.,]0+)?|true|t|yes|y|[x✓✔]|ja|j|wahr|oui|vrai|s[ií]|sim|verdadero|да|是|はい)$"
+NO = (
+    r"(?i)^(0([.,]0+)?(e.00)?|false|f|no?|-|\?|na|none?|nein|ne[ej]|nie|falsch|faux|falso|n[aã]o"
+    r"|нет|否|いいえ)$"
+)
 FLAG = f"{YES}|{NO}"
 UNSOLD = (
-    r"(?i)^(wc-|(order|item|line|sale|full|fully)[ _])?(void(ed)?|cancel(l?ed|lation)?|deleted"
-    r"|refund(ed)?|return(ed)?|failed|storn(o|iert)|erstattet|annul(é|ée|e|lato)|rembours[ée]e?"
-    r"|geannuleerd|(anul|cancel|reembols)ad[oa]|(di)?batal(kan)?|已?取消|キャンセル|返品)"
-    r"([ _](by.*|order|item|line|sale))?$"
+    r"(void(ed)?|cancel(l?ed|l?ation)?|deleted|refund(ed)?|return(ed)?|failed|declined|erstattet"
+    r"|storn(o|iert|ierung)|retoure|annul(é|ée|e|lat[oa])|rembours[ée]e?|geannuleerd|devuelt[oa]"
+    r"|(anul|cancel|reembols)ad[oa]|(di)?batal(kan)?|отмен\w+|возврат|已?取消|已退款"
+    r"|キャンセル|返品)"
 )
+"""A word that says that nothing was bought."""
 TOTAL = r"(?i)^\s*(grand |sub ?)?(totals?|sum|summe):?\s*$"
 LIST = r"^(?:\[(.*)\]|\{(.*)\}|frozenset\(\{(.*)\}\)|c?\((.*)\))$"
 
@@ -36,7 +42,17 @@ def distinct(column: pl.Series) -> pl.Series:
 
 
 def each(column: pl.Series, texts: pl.Series, values: pl.Series) -> pl.Series:
-    return column.replace_strict(texts.cast(column.dtype), values, default=None)
+    if column.dtype != pl.Categorical:
+        return column.replace_strict(texts, values, default=None)
+    codes, own = texts.cast(column.dtype).to_physical(), column.to_physical()
+    count = max(int(one.drop_nulls().to_numpy().max(initial=0)) for one in (codes, own)) + 1
+    places = codes.clear(count).scatter(codes, pl.int_range(len(codes), eager=True))
+    return values.gather(places).gather(own).alias(column.name)
+
+
+def unfilled(text: pl.Expr) -> pl.Expr:
+    """Null in place of the `FILLERS`."""
+    return pl.when(~text.is_in(FILLERS)).then(text)
 
 
 def values(frame: pl.DataFrame) -> pl.DataFrame:
@@ -61,9 +77,9 @@ def split(text: pl.Expr, separator: str, *, bracketed: bool = False) -> pl.Expr:
 def unquoted(pieces: pl.Series) -> pl.Series:
     """The value of each, without the quotes and escapes of CSV, JSON or Python."""
     pieces = pieces.str.strip_chars()
-    if not pieces.str.contains("""^["']""").any():
-        return values(pieces.to_frame()).to_series()
-    escaped = pieces.set(~pieces.str.contains(r"""^["'].*\\"""), None).str.replace_all(r"\\'", "'")
-    decoded = escaped.str.replace(r"^'(.*)'$", '"$1"').str.json_path_match("$")
-    bare = pieces.str.replace(r"""^"(.*)"$|^'(.*)'$""", "$1$2").str.replace_all('""', '"')
-    return values(decoded.fill_null(bare).to_frame()).to_series()
+    if pieces.str.contains("""^["']""").any():
+        escaped = pieces.set(~pieces.str.contains(r"""^["'].*\\"""), None)
+        json = escaped.str.replace_all(r"\\'", "'").str.replace(r"^'(.*)'$", '"$1"')
+        bare = pieces.str.replace(r"""^"(.*)"$|^'(.*)'$""", "$1$2").str.replace_all('""', '"')
+        pieces = json.str.json_path_match("$").fill_null(bare).alias(pieces.name)
+    return values(pieces.to_frame()).select(unfilled(pl.all())).to_series()

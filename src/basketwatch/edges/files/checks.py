@@ -14,7 +14,7 @@ from basketwatch.mining.compiled import Int64s
 BOUGHT = ~pl.coalesce(pl.col("quantity") <= 0, pl.col("amount") < 0, False)
 """As in the engine, a refund line is no purchase."""
 
-_ENOUGH = 100_000
+_ENOUGH = 30_000
 """The rows that show how a column behaves."""
 
 
@@ -35,7 +35,7 @@ def spans(receipts: pl.Series, times: pl.Series) -> Int64s:
     """From the first time to the last, of each `numbered` receipt that has several."""
     count = int(receipts.to_numpy().max(initial=0)) + 1
     first, last, lines = np.full((3, count), [[2**62], [-(2**62)], [0]])
-    for part in pl.DataFrame({"receipt": receipts, "time": times}).iter_slices(_ENOUGH):
+    for part in pl.DataFrame({"receipt": receipts, "time": times}).iter_slices(100_000):
         numbers, moments = (column.to_numpy() for column in part.drop_nulls())
         np.minimum.at(first, numbers, moments)
         np.maximum.at(last, numbers, moments)
@@ -64,6 +64,14 @@ def receipts(rows: Rows, named: Collection[str], note: Note) -> None:
                 f"these are whole receipts, give `--column store={rows.columns.get('store', '')}`"
             )
         note(cause)
+    if "basket" not in named and rows.frame["receipt"].n_unique() == len(rows.frame) > 20:
+        moments = rows.frame.filter(time % (24 * HOUR) > 0)["store", "time"]
+        if 0.2 < moments.n_unique() / len(rows.frame) < 0.8 and not rows.tables[0].origin:
+            raise ValueError(
+                f"{rows.tables[0].name}: {basket} seems to number the lines, since each row has "
+                "its own and many share a time. Repeat `--basket` for the columns that name a "
+                f"receipt, such as its store and time; or if it is right, give `--basket {basket}`"
+            )
 
 
 def money(rows: Rows, named: Collection[str], note: Note) -> None:
@@ -89,10 +97,11 @@ def money(rows: Rows, named: Collection[str], note: Note) -> None:
 
 def _grows(sold: pl.DataFrame, role: str, power: int) -> bool:
     """Whether, for most items, the column goes with this power of the quantity."""
-    usual = sold.group_by("item", "quantity").agg(pl.col(role).median()).sort("quantity")
-    powers = (pl.col(role).log().diff() / pl.col("quantity").log().diff()).over("item")
-    near = (powers.fill_nan(None) - power).abs() < 0.15
-    return bool(usual.select(near.mean() > 0.6).item())
+    usual = sold.group_by("item", "quantity").agg(pl.col(role).median())
+    alike = pl.when(pl.col("item") == pl.col("item").shift())
+    powers = alike.then(pl.col(role).log().diff() / pl.col("quantity").log().diff())
+    near = (powers.fill_nan(None) - power).abs() < 0.15 * (1 + power)
+    return bool(usual.sort("item", "quantity").select(near.mean() > 0.6).item())
 
 
 def items(name: str, codes: pl.Series, advice: str) -> None:

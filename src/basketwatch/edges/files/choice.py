@@ -4,7 +4,7 @@ A sample of the rows ranks the columns whose names would do, and fills the roles
 `checks` then tests the outcome against all the rows.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,10 +18,15 @@ ATTRIBUTE = "class "
 """Before the name of an attribute, it makes the role of that attribute's column."""
 
 _SAMPLED_FILES = 8
-_OF_PEOPLE = ".*(customer|member|subscri|loyal|account).*"
+_OF_PEOPLE = ".*(customer|member|subscri|loyal|account|visitor|guest).*"
 _OTHER_DAYS = f"{_OF_PEOPLE} .*(ship|deliver|due|birth|dob|expir|updat|modif|releas|launch|sign).*"
+_OTHER_DAYS += " (best|useby|valid|last|first|mhd).*"
+_OF_OTHERS = f"{_OF_PEOPLE} .*(mail|sms|sync|print|export|notif|catalog).* product(status|state)"
+_SAYS_UNSOLD = rf"(?i)^(wc-|(order|item|line|sale|fully?)[ _])?{cells.UNSOLD}([ _](by.*|\w+))?$"
+_SUMS = "(sub)?total (line)?value gesamt(preis|betrag)? betrag umsatz montant import[eo] valor"
 _STATUS = ".*(status|state) (receipt|line|event|transaction)type statut etat estado stato"
 _OF_MEALS = ".*(round|course|seat|line|time|date|hour).*"
+_DAY, _MOMENT = "(day)", "(moment)"
 _MINUTES = times.HOUR // 6
 _OF_LINE = ("item", "name", "epc", "quantity", "amount", "price")
 _WORDS, _DIGITS = r"\p{L}", r"\d"
@@ -64,6 +69,10 @@ class Choice:
         none = pl.repeat(None, pl.len(), dtype=pl.String)
         return times.roughly(times.parted(self.sample.select(**dated or {"date": none})), None)
 
+    @property
+    def has_clocks(self) -> bool:
+        return bool((self.moments % (24 * times.HOUR) > 0).any())
+
     def scattered(self, *key: str, longest: int) -> bool:
         """Whether rows of one key disagree in time. Numbers may begin again each day."""
         parts = [self.sample[name] for name in (*key, *self.filling("store", "till"))]
@@ -73,10 +82,11 @@ class Choice:
         return checks.scattered(checks.numbered(frame), moments, longest)
 
     def counts_lines(self, name: str) -> bool:
-        """Whether it goes 1, 2, 3 down each receipt."""
+        """Whether it goes 1, 2, 3 or 10, 20, 30 down each receipt."""
         receipt = pl.col(self.roles["basket"]).forward_fill().rle_id()
-        first = (pl.col(name).cast(pl.Int64, strict=False) - pl.row_index()).over(receipt)
-        return bool(self.sample.select(first.is_in([0, 1]).fill_null(False).mean() > 0.9).item())
+        number = pl.col(name).cast(pl.Int64, strict=False)
+        first = (number / pl.max_horizontal(number.min(), 1) - pl.row_index()).over(receipt)
+        return bool(self.sample.select(first.is_between(0, 1).fill_null(False).mean() > 0.9).item())
 
 
 def grouped(tables: Sequence[Table]) -> Iterator[Choice]:
@@ -86,7 +96,8 @@ def grouped(tables: Sequence[Table]) -> Iterator[Choice]:
         groups.setdefault(tuple(table.header), []).append(table)
     for group in groups.values():
         some = group[:: -(-len(group) // _SAMPLED_FILES)]
-        yield Choice(group, pl.concat([table.sample() for table in some]), {})
+        sample = pl.concat([table.sample() for table in some])
+        yield Choice(group, sample.select(cells.unfilled(pl.all())), {})
 
 
 def by_name(choice: Choice, layout: Layout) -> Choice:
@@ -110,7 +121,8 @@ def by_name(choice: Choice, layout: Layout) -> Choice:
         if role in layout.usual and role not in {*roles, *layout.named} and not dated:
             names = [name for name in choice.free if choice.share(name, pattern) > 0.8]
             names = [name for name in names if not place(name, _OTHER_DAYS)]
-            choice.fill(role, names if len(names) == 1 else [])
+            # If it only tells receipts apart, the first of several will do.
+            choice.fill(role, [] if len(names) > 1 and "time|date" in layout.required else names)
     return choice
 
 
@@ -140,7 +152,10 @@ def of_line_items(choice: Choice, layout: Layout, attributes: Sequence[str]) -> 
             roles = {"basket": wide.ROW, **kept, **spread.roles}
         elif "basket" in roles:
             _item(choice, layout)
-            _store(choice, layout)
+            if not {"amount", "price"} & {*roles, *layout.named}:
+                sums = [name for name in choice.free if choice.share(name, cells.NUMBER) == 1]
+                choice.fill("amount", [name for name in sums if place(name, _SUMS)])
+            stores(choice, layout.named, may_take=True)
     order = [*layout.usual, ATTRIBUTE.strip()]
     choice.roles = dict(sorted(roles.items(), key=lambda one: order.index(one[0].split()[0])))
     return choice
@@ -151,11 +166,12 @@ def _marks(choice: Choice, layout: Layout) -> None:
     given, marked = "cancelled" in layout.named, choice.roles.pop("cancelled", None)
     others = [name for name in choice.sample.columns if name not in choice.roles.values()]
     for at, name in enumerate(others):
-        if name == marked if given else not place(name, _OF_PEOPLE):
-            says = choice.share(name, cells.UNSOLD) and choice.distinct(name) < 20
-            if says or place(name, _STATUS):
+        if name == marked if given else not place(name, _OF_OTHERS):
+            says = choice.share(name, _SAYS_UNSOLD) and choice.distinct(name) < 20
+            flags = place(name, layout.usual["cancelled"])
+            if says or (place(name, _STATUS) and not flags):
                 choice.roles[f"cancelled status {at}"] = name
-            elif given or place(name, layout.usual["cancelled"]):
+            elif given or flags:
                 sums = choice.share(name, cells.NUMBER) and choice.share(name, cells.FLAG) < 1
                 choice.fill(f"cancelled {at}", [name] if given or not sums else [])
 
@@ -164,10 +180,12 @@ def _basket(choice: Choice, layout: Layout) -> None:
     """A receipt's number is on all its rows, which agree in time. Unnamed, it comes in runs."""
     roles, sample = choice.roles, choice.sample
 
-    def faults(name: str) -> tuple[int, bool, bool]:
-        gaps = 5 * sample[name].null_count() // len(sample)
-        lone = choice.distinct(name) == len(sample)
-        return gaps, choice.scattered(name, longest=times.HOUR), lone
+    def faults(name: str) -> tuple[int, bool, bool, int]:
+        blank, count = sample[name].is_null(), choice.distinct(name)
+        gaps = 5 * int(blank.sum()) // len(sample)
+        leads = any(blank.equals(sample[n].is_null()) for n in choice.filling("date", "time"))
+        coarse = count < 3 < len(sample) / 5 or choice.scattered(name, longest=times.HOUR)
+        return gaps * (not leads), coarse, count == len(sample), gaps
 
     def is_receipt(name: str) -> bool:
         dated = sample.select(name, *choice.filling("date")).fill_null(strategy="forward")
@@ -184,8 +202,13 @@ def _basket(choice: Choice, layout: Layout) -> None:
     names = layout.candidates("basket", choice.free)
     if any(columns.plain(name).startswith("lineitem") for name in sample.columns):
         names += [name for name in choice.free if columns.plain(name) == "name"]  # As in Shopify.
-    if names := [name for name in names if not wide.listing(sample[name], joined=True)]:
-        roles["basket"] = min(names, key=faults) if len(names) > 1 else names[0]
+    names = [name for name in names if not wide.listing(sample[name], joined=True)]
+    choice.fill("basket", sorted(names, key=faults) if len(names) > 1 else names)
+    if names:
+        # One that is the same in all rows, or is each row's own in one sale, gives way to another.
+        count = choice.distinct(roles["basket"])
+        if len(sample) > 20 and (count == 1 or (count == len(sample) and choice.has_clocks)):
+            choice.fill("basket", sorted(filter(is_receipt, choice.free), key=choice.distinct)[-1:])
     elif names := [n for n in choice.free if sample[n].n_unique() > 2 and is_receipt(n)]:
         roles["basket"] = max(names, key=choice.distinct)
     elif "customer" in roles and choice.filling("date", "time"):
@@ -211,7 +234,8 @@ def _spread(choice: Choice, layout: Layout) -> wide.Spread | None:
         found = wide.numbered(table.header, strictly=strictly or bool(item))
         if found and lone and not (table.blocks and found.columns == table.header):
             return found
-    lists = [wide.listing(sample[name], joined=lone) for name in ([item] if item else choice.free)]
+    holders = [item] if item else choice.free * lone
+    lists = [wide.listing(sample[name], joined=lone) for name in holders]
     return next(filter(None, lists)) if sum(map(bool, lists)) == 1 else None
 
 
@@ -221,8 +245,9 @@ def _item(choice: Choice, layout: Layout) -> None:
     basket = choice.sample[roles["basket"]].forward_fill().alias("")
 
     def is_line(name: str) -> bool:
-        lone = choice.distinct(name) == rows > 7
-        return not place(name, columns.SURE_CODE) and (lone or choice.counts_lines(name))
+        count = choice.distinct(name) if rows > 7 else -1
+        numbers = count == rows or choice.counts_lines(name)
+        return count == 1 or (numbers and not place(name, columns.SURE_CODE))
 
     def is_item(name: str) -> bool:
         pairs = pl.DataFrame([basket, choice.sample[name]]).drop_nulls().n_unique()
@@ -230,11 +255,19 @@ def _item(choice: Choice, layout: Layout) -> None:
         figure = choice.share(name, cells.FIGURE) > 0.5 or choice.share(name, "^-")
         return varies and not figure and not choice.counts_lines(name)
 
+    def is_label(name: str, item: str) -> bool:
+        both = choice.sample[item, name].drop_nulls()
+        alike = len(both) / 1.5 > both.n_unique() == both[item].n_unique() <= both[name].n_unique()
+        return alike and choice.share(name, _WORDS) > 0.5
+
     for role in {"item", "name"} - layout.named.keys():
         roles.pop(role, None)
-    if "item" not in layout.named and (names := layout.candidates("item", choice.free)):
-        roles["item"] = min(names, key=is_line)
-    elif "item" not in layout.named and (names := list(filter(is_item, choice.free))):
+    if "item" not in layout.named:
+        names = layout.candidates("item", choice.free)
+        choice.fill("item", sorted(names, key=is_line) if len(names) > 1 else names)
+    item = roles.get("item")
+    unfit = not item or ("item" not in layout.named and rows > 20 and choice.counts_lines(item))
+    if unfit and "item" not in layout.named and (names := list(filter(is_item, choice.free))):
         # An item settles its name and its category. If it leaves a column open, that is a rival.
         words = [name for name in names if choice.share(name, _WORDS) > 0.5]
         finest = max(words + names, key=choice.distinct)
@@ -245,39 +278,68 @@ def _item(choice: Choice, layout: Layout) -> None:
         is_name = place(item, layout.usual["name"]) and choice.share(item, _DIGITS) < 0.5
         names = [n for n in layout.candidates("name", choice.free) if choice.share(n, _WORDS)]
         choice.fill("name", [n for n in names if not (is_name and place(n, columns.BLURB))])
+        if "name" not in roles and choice.sample[item].has_nulls():
+            choice.fill("name", [name for name in choice.free if is_label(name, item)])
     if "quantity" not in {*roles, *layout.named} and not layout.fit(choice.sample.columns):
         # With no names to go by, whole numbers of which a few are negative are the quantities.
         whole = [name for name in choice.free if choice.share(name, r"^-?\d+$") == 1]
         choice.fill("quantity", [name for name in whole if 0 < choice.share(name, "^-") < 0.5])
 
 
-def _store(choice: Choice, layout: Layout) -> None:
-    """If a receipt's rows disagree in time, one column may part them into receipts that do not."""
+def stores(choice: Choice, named: Collection[str], *, may_take: bool) -> None:
+    """Find the column that tells apart receipts of one number. In doubt, ask the user."""
     roles, key = choice.roles, choice.filling("basket")
+    if "item" not in roles:
+        return
+    item = roles["item"]
     if place(roles.get("till", ""), "pos") and choice.counts_lines(roles["till"]):
         del roles["till"]  # In German, it is a line's position.
+    if place(shelf := roles.get("store", ""), "location.*") and "store" not in named:
+        settled = len(choice.sample) / 3 > choice.distinct(item) == choice.distinct(item, shelf)
+        runs = choice.sample.select(checks.begins_run(*key, *choice.filling("date", "time")).sum())
+        if settled and choice.distinct(*key, shelf) > 1.3 * runs.item():
+            del roles["store"]  # It is where the item is kept.
     role = "till" if "store" in roles else "store"
-    if role in {*roles, *layout.named} or "item" not in roles:
+    if role in {*roles, *named} or not choice.free:
         return
-    item, dated, sample = roles["item"], choice.filling("date", "time"), choice.sample
-
-    def is_broken(*key: str) -> bool:
-        """Whether receipts are at several times, or with no times in several places of the file."""
-        if (choice.moments % (24 * times.HOUR) > 0).any():
-            return choice.scattered(*key, longest=0)
-        runs = sample.select(checks.begins_run(*key, *dated).sum()).item()
-        return bool(runs > 1.3 * choice.distinct(*key, *dated))
+    # The rows of a receipt have one time or, if there are no times of day, come together.
+    key, timed = [*key, _DAY, *choice.filling("store")], choice.has_clocks
+    sample = choice.sample.with_columns((choice.moments // (24 * times.HOUR)).alias(_DAY))
+    moment = choice.moments if timed else checks.begins_run(*key).cum_sum()
+    sample = sample.with_columns(**{_MOMENT: moment}).drop_nulls([key[0], item, _MOMENT])
+    count = replace(choice, sample=sample).distinct
+    whole, pieces = count(*key), count(*key, _MOMENT)
+    broken = pieces > max(whole + 1, whole * (1.05 if timed else 1.3))
+    distant = broken and choice.scattered(*choice.filling("basket"), longest=times.HOUR)
 
     def may_be_store(name: str) -> bool:
-        several = choice.distinct(*key, name, *dated) < len(sample) / 1.3
+        if not 1 < count(name) <= whole < (parted := count(*key, name)) or place(name, _OF_MEALS):
+            return False
         # A category parts receipts too, but it has no item in common with another.
-        shares = several and choice.distinct(item, name) > choice.distinct(item)
-        few = choice.distinct(name) <= choice.distinct(*key) and not place(name, _OF_MEALS)
-        return few and (shares or (distant and not choice.counts_lines(name)))
+        shares = parted < len(sample) / 1.3 and count(item, name) > count(item)
+        return shares or (distant and not choice.counts_lines(name))
 
-    distant = choice.scattered(*key, longest=times.HOUR)
-    names = list(filter(may_be_store, choice.free)) if is_broken(*key) else []
-    names = [name for name in names if not is_broken(*key, name)]
-    names.sort(key=choice.distinct)
-    if names and all(choice.distinct(name, names[0]) == choice.distinct(name) for name in names):
-        roles[role] = names[0]
+    def mends(name: str) -> bool:
+        both = count(*key, name, _MOMENT)
+        return broken and both - count(*key, name) <= (pieces - whole) / 3 and both < 1.2 * pieces
+
+    def counts_own(name: str, least: float) -> bool:
+        """Whether each value has nearly every number from its first to its last, as a till has."""
+        rank = pl.struct(pl.col(key[0]).str.len_bytes().alias(""), key[0]).rank("dense")
+        ranks = sample.select(*key[1:], name, rank.over(key[1:])).group_by(*key[1:], name)
+        spans = ranks.agg((pl.col("").max() - pl.col("").min() + 1).alias(""))[""]
+        return bool(count(*key, name) > max(least * int(spans.sum()), 2 * len(spans), 1.2 * whole))
+
+    names = sorted(filter(may_be_store, choice.free), key=count) if broken or not timed else []
+    if mending := list(filter(mends, names)):
+        name = mending[0]
+        alone = all(count(other, name) == count(other) for other in mending)
+        if may_take and alone and (timed or counts_own(name, 0.9)):
+            roles[role] = name
+            return
+    for name in mending or [name for name in names if not timed and counts_own(name, 0.97)]:
+        raise ValueError(
+            f"{choice.tables[0].name}: rows with the same {key[0]} differ in {name}, as if stores "
+            f"or tills shared numbers. If they do, give `--column {role}={name}`; if these are "
+            f"whole receipts, give `--column {role}=`"
+        )

@@ -167,10 +167,11 @@ LINE_ITEMS = Layout(
         "amount": "line(total|amount) net(sales|amount|price) (item|price)(sub)?total salesvalue "
         "amount sales (item)?revenue (extended|total)(price|amount) gross(sales|price) 金額",
         "price": "unitprice priceunit priceeach (item|product)price price itemcost (einzel)?preis "
-        "prix(unitaire)? precio(unitario)? preco prezzo prijs harga 単価",
+        "sell(ing)?price prix(unitaire)? precio(unitario)? preco prezzo prijs harga 単価",
         "currency": _CURRENCY,
-        "cancelled": "(is|was|order|item)?(void(ed)?|cancell?(ed|ation)?|deleted|storn(o|iert)|"
-        "annulee?|anulado|取消)(at|on|date|time|flag|yn|reason)? (is)?(refund|return)(ed)?(flag)?",
+        "cancelled": "(is|was|order|item|trans(action)?|receipt|check|fully)?(void(ed)?|deleted|"
+        "cancell?(ed|ation)?|refund(ed)?|return(ed)?|storn(o|iert)|annul(ee?|lato)|取消|"
+        "(anul|cancel)ad[oa])(at|on|by|date|time|flag|ind(icator)?|yn|reason|status)?",
         "customer": _codes("customer|household|member|loyalty|client|cliente|kunden?|会員"),
     },
     ("basket", "item|epc"),

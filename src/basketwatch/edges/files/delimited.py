@@ -33,7 +33,7 @@ def lines(blocks: Iterable[str], skip: int, separator: str, width: int) -> Itera
         texts = pl.concat([held, pl.Series([block[:-1]]).str.split("\n").explode()])[skip:]
         # A row that begins near the end of a block may end in the next.
         until = max(len(texts) - _MAX_LINES_IN_ROW * bool(following), 0)
-        if separator and ('"' in block or len(held)):
+        if separator and ('"' in block or held.str.contains('"').any()):
             texts, until = _mended(texts, until, separator, width)
         filled = pl.col("text").str.contains(rf'[^-\s"{_escaped(separator)}]')
         rows = texts[:until].to_frame().with_row_index("line", first)

@@ -5,13 +5,15 @@ from collections.abc import Collection
 import polars as pl
 
 from basketwatch.edges.files import cells, checks, columns, lookalikes, numbers, times
-from basketwatch.edges.files.choice import ATTRIBUTE
+from basketwatch.edges.files.choice import ATTRIBUTE, Choice, stores
 from basketwatch.edges.files.rows import Rows, Tables
 from basketwatch.edges.files.settings import FileSettings
 from basketwatch.edges.files.sources import Note
+from basketwatch.edges.files.tables import SAMPLE
 
 _APART = 6 * times.HOUR
-_NOT_SO = rf"{cells.NO}|(?i)^(not? |partial|0000-)"
+_NOT_SO = rf"{cells.NO}|(?i)^(no[nt]?[ _-]|000[01]-)|par[tc]i[ae]l|partly|teil|request|pending"
+_UNSOLD = rf"(?i)(^|[\W_]){cells.UNSOLD}($|[\W_])"
 _SOUND = pl.col("problem").is_null()
 _OF_RECEIPT = ("store", "till", "date", "time", "class")
 
@@ -38,6 +40,7 @@ def read(tables: Tables, settings: FileSettings, note: Note) -> Rows:
     rows = Rows(tables, _compact)
     absent = dict.fromkeys(("store", "item"), pl.lit(None, pl.Categorical))
     rows.put(**{role: empty for role, empty in absent.items() if role not in rows})
+    rows.put(**{role: cells.unfilled(pl.col(role)) for role in ("basket", "item")})
     rows.check_codes("basket", "item", "epc", "store", "till", "customer", "currency")
     _complete(rows)
     if "name" in rows and rows.frame["item"].has_nulls():
@@ -73,16 +76,24 @@ def _compact(part: pl.DataFrame) -> pl.DataFrame:
 
 def _complete(rows: Rows) -> None:
     """Some exports give what belongs to the whole receipt, even its number, on its first line."""
-    basket, numbered = pl.col("basket"), pl.col("basket").is_not_null()
+    basket = pl.col("basket")
     if rows.frame["basket"].has_nulls():
         # A blank continues a receipt if none has its number twice, and the row has no other time.
-        own = [pl.col(role) for role in _OF_RECEIPT if role in rows]
-        twice = (pl.struct("file", basket, *own).is_duplicated() & numbered).any().over("file")
+        texts = pl.concat([rows.distinct("item").alias(""), rows.distinct("basket").alias("")])
+        totals = texts.filter(texts.str.contains(cells.TOTAL)).to_list()
+        total = pl.any_horizontal(pl.col("item", "basket").is_in(totals)).fill_null(False)
+        own, numbered = [pl.col(role) for role in _OF_RECEIPT if role in rows], basket.is_not_null()
+        twice = (pl.struct("file", basket, *own).is_duplicated() & numbered & ~total).any()
         others = [part != pl.when(numbered).then(part).forward_fill() for part in own]
-        items = rows.distinct("item")
-        total = pl.col("item").is_in(items.filter(items.str.contains(cells.TOTAL)).to_list())
-        apart = pl.any_horizontal(twice, total, *others).fill_null(False)
+        apart = pl.any_horizontal(twice.over("file"), total, *others).fill_null(False)
         rows.put(basket=pl.when(apart).then(basket).otherwise(basket.forward_fill().over("file")))
+        lost = rows.frame.filter(pl.col("item").is_not_null() & ~total)["basket"].is_null()
+        if lost.sum() > max(len(lost) / 3, 5):
+            raise ValueError(
+                f"{rows.first(~numbered)}: {rows.columns['basket']} is empty in {lost.sum():,} "
+                "rows, which do not clearly continue the receipt above: fill it in, or name "
+                "another column with `--basket COL`"
+            )
     for role in rows.frame.columns:
         if role.split()[0] in _OF_RECEIPT and 0 < rows.frame[role].count() < len(rows.frame):
             value = pl.col(role)
@@ -109,7 +120,10 @@ def _name_items(rows: Rows) -> None:
 def _cancel(rows: Rows, role: str, note: Note) -> None:
     """Nothing was bought, as on a refund line. A status on one line only is the receipt's."""
     name, texts, receipt = rows.columns[role], rows.distinct(role), ["store", "basket"]
-    says = texts.str.contains(cells.UNSOLD) if "status" in role else ~texts.str.contains(_NOT_SO)
+    says = ~texts.str.contains(_NOT_SO)
+    # Any value sets a flag, if the column also shows how it is left unset.
+    if "status" in role or (says.all() and not rows.frame[role].has_nulls()):
+        says &= texts.str.contains(_UNSOLD if "status" in role else f"{_UNSOLD}|{cells.YES}")
     if marks := texts.filter(says).sort().to_list():
         marked = pl.col(role).is_in(marks).fill_null(False)
         filled = rows.frame.select(role, *receipt).with_columns(first=checks.begins_run(*receipt))
@@ -141,6 +155,8 @@ def into_receipts(rows: Rows, named: Collection[str], note: Note) -> None:
             note(f"{again:,} receipts have the {name} of one from hours before, and are kept apart")
         rows.put(receipt=parted.gather(rows.frame.select(run.cum_sum() - 1).to_series()))
     checks.receipts(rows, named, note)
+    if len(rows.frame) > SAMPLE and not rows.tables[0].origin and "store" not in named:
+        _look_for_stores(rows, named)
     if len(rows.tables) > 1:
         # Exports that overlap hold the same receipt twice. One that is cut in two is put together.
         line = pl.selectors.by_name("item", "epc", "quantity", "amount", require_all=False)
@@ -149,6 +165,22 @@ def into_receipts(rows: Rows, named: Collection[str], note: Note) -> None:
         if len(twins):
             note(f"{len(twins):,} receipts are also in another file, and count once")
             rows.frame = rows.frame.join(twins, ["receipt", "file"], "anti", maintain_order="left")
+
+
+def _look_for_stores(rows: Rows, named: Collection[str]) -> None:
+    """The columns were chosen from the first rows, and a second store may begin below them."""
+    runs = rows.frame["receipt"].rle().struct.field("value")
+    again = runs.filter(~runs.is_first_distinct())
+    if len(runs) / 20 < len(again) and len(runs) < len(rows.frame) / 1.3:
+        places = rows.frame.filter(pl.col("receipt").is_in(again.head(500).implode()))
+        some = [
+            table.sample(own["line"])
+            for (file,), own in places.partition_by("file", as_dict=True).items()
+            if (table := rows.tables[file]).header == rows.tables[0].header
+        ]
+        roles = {role: name for role, name in rows.columns.items() if name in rows.tables[0].header}
+        if some and "basket" in roles:
+            stores(Choice(rows.tables, pl.concat(some), roles), named, may_take=False)
 
 
 def report_mixed_classes(frame: pl.DataFrame, outcome: str, note: Note) -> None:

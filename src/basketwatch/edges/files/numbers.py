@@ -25,7 +25,6 @@ _FORMS = {
 }
 _PLAIN = r"^-?[0-9]{1,12}(?:[.,][0-9]{1,2})?$"
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
-_NONE = ["-", "NA", "None", "\N{EN DASH}", "\N{EM DASH}"]
 
 
 def convert(rows: Rows, roles: Iterable[str], given: str | None) -> None:
@@ -35,7 +34,7 @@ def convert(rows: Rows, roles: Iterable[str], given: str | None) -> None:
     """
     if not (roles := [role for role in roles if role in rows]):
         return
-    rows.put(**{role: pl.when(~pl.col(role).is_in(_NONE)).then(role) for role in roles})
+    rows.put(**{role: cells.unfilled(pl.col(role)) for role in roles})
     texts = pl.concat(rows.distinct(role).alias("") for role in roles).unique()
     plain = texts.filter(is_plain := texts.str.contains(_PLAIN))
     readings = {text: _readings(text) for text in texts.filter(~is_plain).to_list()}

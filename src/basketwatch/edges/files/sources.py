@@ -62,9 +62,11 @@ class Source:
         )
         with self.open() as (stream, _):
             text, end = TextIOWrapper(stream, encoding), "\n"  # type: ignore[type-var]
+            size = _BLOCK // 32  # They begin small, since the first is looked at several times.
             while end:
+                size = min(2 * size, _BLOCK)
                 try:
-                    block = text.read(_BLOCK) + (end := text.readline(_BLOCK))
+                    block = text.read(size) + (end := text.readline(_BLOCK))
                 except UnicodeError:
                     raise ValueError(advice) from None
                 if len(end) == _BLOCK:

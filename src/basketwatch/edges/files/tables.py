@@ -55,11 +55,24 @@ class Table:
             empty = pl.all_horizontal(pl.lit(True), pl.col(pl.String).is_null())
             yield part.filter(~pl.all_horizontal(pl.lit(True), *heading) & ~empty)
 
-    def sample(self) -> pl.DataFrame:
-        """The first rows, under the columns' own names."""
-        first = replace(self, parts=lambda: [next(iter(self.parts())).head(SAMPLE)])
+    @cached_property
+    def start(self) -> pl.DataFrame:
+        """The first rows: fewer, if the table is very wide."""
+        parts = []
+        for part in self.parts():
+            parts.append(part)
+            if sum(map(len, parts)) >= min(SAMPLE, max(100, 2 * 10**6 // part.width)):
+                break
+        return pl.concat(parts).head(SAMPLE)
+
+    def sample(self, lines: pl.Series | None = None) -> pl.DataFrame:
+        """The first rows, or those on these lines, under the columns' own names."""
+        parts = [self.start]
+        if lines is not None:
+            parts = [part.filter(pl.col("line").is_in(lines.implode())) for part in self.parts()]
         keys = {str(at): name for at, name in enumerate(dict.fromkeys(self.header)) if name}
-        return next(first.select(keys)).drop("line", "extra").rename(keys)
+        some = replace(self, parts=[pl.concat(parts)].copy)
+        return next(some.select(keys)).drop("line", "extra").rename(keys)
 
     def original(self, line: int) -> bytes:
         """The line as it was written, or a row of another kind of file as JSON."""
@@ -95,7 +108,7 @@ def read(source: Source, spelling: Spelling, fit: Fit, sheet: str | None = None)
         rows = [_cells(line, mark, fit) for line in top]
         score, skip, header, headed = _beginning(rows, fit)
         agreeing = sum(len(row) == len(header) > 1 for row in rows[skip:])
-        found.append(((score[0], agreeing, score[1]), skip, header, headed, mark))
+        found.append(((score[0], agreeing, headed, score[1]), skip, header, headed, mark))
     _, skip, header, headed, mark = max(found, key=lambda one: one[0])
     parts = lambda: delimited.rows(blocks(), skip, mark, len(header))  # noqa: E731
     return Table(source.name, header, parts, headed, mark, blocks)
@@ -138,6 +151,9 @@ def _heads(first: Sequence[str], others: list[list[str]], fit: int) -> bool:
         len(below) < 5 and cells.share(pl.Series([*below - {""}], dtype=pl.String), cells.FLAG) == 1
     )
     counting = names == [str(number) for number in range(len(names))] and len(names) > 2
+    ids = [row[0] for row in (first, *others) if any(row)]
+    if len({*ids}) == len(ids) > 4 and len({re.sub(r"\d+$", "#", one) for one in ids}) == 1:
+        return False  # It is numbered as the other rows are.
     return counting or (below.isdisjoint(names) and (words or flags or fit > 0))
 
 

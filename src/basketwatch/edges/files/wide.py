@@ -13,6 +13,10 @@ from basketwatch.edges.files.tables import NUMBERED, Table, text
 ROW, QUANTITY = "(each row)", "(their cells)"
 
 _COUNT = rf"{cells.NO}|^[\d.,]{{1,6}}(E\+\d+)?$"
+_NO_LIST = r"""["']\s*:|^[\[(][^"']*[\])] """
+"""A JSON object, or a name such as "[A1] Chair [red]"."""
+_TIMES = r"(^|[,;|+] ?)\d+ ?[x\u00d7] "
+"""The quantity in "2 x tea"."""
 
 NAME, CELL = pl.col("variable"), pl.col("value")
 
@@ -53,8 +57,10 @@ class Spread(NamedTuple):
                 if lines.schema["item"] == pl.List:
                     lines = lines.explode("item", empty_as_null=True)
                     lines = lines.with_columns(cells.unquoted(lines["item"]))
-                lines = lines.filter(item.is_not_null() | empty).sort("line", maintain_order=True)
-                yield lines.select(own)
+                lines = (
+                    lines.filter(item.is_not_null() | empty) if lines["item"].has_nulls() else lines
+                )
+                yield lines.select(own).sort("line", maintain_order=True)
 
         header = [*kept, ROW, self.roles["item"], QUANTITY]
         return replace(table, header=header, parts=parts, origin=table)
@@ -71,14 +77,16 @@ def one_hot(sample: pl.DataFrame, *, strictly: bool) -> Spread | None:
     names = [name for name in sample.columns if not columns.place(name, "(grand)?total")]
     flags = {name for name in names if share(sample[name], cells.FLAG) == 1}
     flags |= {name for name in names if not sample[name].count()}
-    if names and names[0] not in flags and sample[names[0]].n_unique() == len(sample):
-        names.pop(0)  # It numbers the rows.
+    some = (name for name in names[: None if len(sample) > 9 else 1] if name not in flags)
+    ids = {name for name in some if sample[name].n_unique() == len(sample)}
+    names = [name for name in names if name not in ids]
     # Blanks that are all at the right are the end of a list of codes, and not zeros.
     filled = sample[names].fill_null("0") if _has_holes(sample[names]) else sample[names]
     zeros = {name: share(filled[name], cells.NO) for name in names}
     counts = {name for name in names if zeros[name] and share(filled[name], _COUNT) > 0.9}
     products = [name for name in names if name in flags or (name in counts and not strictly)]
-    enough = len(products) >= max(2, len(names) * (1 if strictly else 0.75))
+    enough = len(products) >= len(names) * (1 if strictly else 0.75)
+    enough = enough and sum(zeros[name] < 1 and filled[name].count() > 0 for name in products) > 1
     if not enough or sum(zeros.values()) <= len(counts - flags) / 6:
         return None
     quantity = pl.when(CELL.str.contains(cells.YES)).then(pl.lit("1")).otherwise(CELL)
@@ -99,7 +107,7 @@ def numbered(header: Sequence[str], *, strictly: bool) -> Spread | None:
     for stem, run in runs.items():
         fills = not strictly and len(run) >= max(len(header) - 2, 3)
         if len(run) > 1 and (fills or columns.place(stem, columns.LINE_ITEMS.usual["item"])):
-            return Spread(run, CELL)
+            return Spread(run, cells.unfilled(CELL))
     return None
 
 
@@ -108,14 +116,18 @@ def listing(column: pl.Series, *, joined: bool) -> Spread | None:
 
     "Jeans, slim" is no list, since nothing that follows a comma there ever comes first.
     """
-    bracketed = share(column, cells.LIST) > 0.6 and not share(column, r"""["']\s*:""")
+    bracketed = share(column, cells.LIST) > 0.6 and not share(column, _NO_LIST)
     plural = columns.place(column.name, ".*(item|product|article|sku|code)(s|list|ids|names)")
-    marks = ",;|+" + " " * (share(column, r"^[\W\d]+$") == 1)
+    counted = share(column, _TIMES) == 1
+    cell = CELL.str.replace_all(_TIMES, "$1") if counted else CELL
+    marks = ",;|+" + "/&" * bool(share(column, " [/&] ")) + " " * (share(column, r"^[\W\d]+$") == 1)
     for mark in sorted(marks, key=lambda mark: -column.str.contains(mark, literal=True).sum()):
-        item = cells.split(CELL, mark, bracketed=bracketed)
+        if not bracketed and not (joined and column.str.contains(mark, literal=True).any()):
+            break
+        item = cells.split(cell, mark, bracketed=bracketed)
         lists = pl.select(value=column).select(item.list.eval(pl.element().str.strip_chars()))[:, 0]
         later = lists.list.slice(1).explode().drop_nulls()
         moving = len(later) and later.is_in(lists.list.first().implode()).sum() > len(later) / 5
-        if bracketed or (joined and (moving or (plural and len(later) > later.n_unique()))):
+        if bracketed or moving or (plural and mark not in "/&" and len(later) > later.n_unique()):
             return Spread([column.name], item)
     return None
