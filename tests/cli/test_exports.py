@@ -307,6 +307,7 @@ def test_a_label_is_the_items_own_name(mine):
     content = lines("Order,Product ID,Kind,Product,Description", row)
     assert "rye bread" in mine(content).out
     assert "plain + sweet" in mine(content, "--item", "Kind").out
+    assert "Drinks" in mine("Order,Kind,Product Name\n1,Drinks,tea\n", "--item", "Kind").out
     assert "Very good" not in mine(content, "--item", "Product").out
 
 
@@ -364,13 +365,14 @@ def test_a_name_in_brackets_is_no_list(mine):
     assert "[A1] Chair [red]" in mine(content).out
 
 
-@pytest.mark.parametrize("other", ["TID", "Transaction ID"])
-def test_a_log_of_reads_has_no_receipts(tmp_path, other):
+@pytest.mark.parametrize("last", ["RSSI", "Level"])
+@pytest.mark.parametrize("other", ["EPC,TID", "Tag Data,Transaction ID"])
+def test_a_log_of_reads_has_no_receipts(tmp_path, other, last):
     tags = "3034257BF400B7800004CB2F", "3034257BF400B7800004CB30"
     reads = (
         [when(0)[:-2] + f"{s:02}", tag, f"E2{tag[-4:]}", -50] for s in (0, 30, 59) for tag in tags
     )
-    (path := tmp_path / "log.csv").write_text(table(f"Time,EPC,{other},RSSI", reads))
+    (path := tmp_path / "log.csv").write_text(table(f"Time,{other},{last}", reads))
     assert ": reads, with" in Replayed(tmp_path / "out", path).outcome.err
 
 

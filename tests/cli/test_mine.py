@@ -176,10 +176,13 @@ def test_csv_and_parquet_hold_the_same_patterns_and_a_spreadsheet_runs_nothing(r
 
 
 @pytest.mark.parametrize("content", ["", "\n\n", "receipt,item,date\n"])
-def test_a_file_without_rows_is_an_error(run, content):
+def test_a_file_without_rows_is_an_error(run, tmp_path, content):
     outcome = run(content)
     assert (outcome.status, outcome.out) == (1, "")
     assert "there is no basket in" in outcome.err
+    outcome = basketwatch("replay", tmp_path / "input.csv", "--out", tmp_path / "out")
+    assert outcome.status == 1
+    assert "there is no event" in outcome.err
 
 
 def test_no_patterns_is_no_error(run, tmp_path):

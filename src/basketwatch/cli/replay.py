@@ -81,6 +81,8 @@ def replay(
 
 
 def _show(summary: "Summary", out: Path) -> None:
+    if not any(summary.tally.values()):
+        raise ValueError("there is no event in the files: did their export fail?")
     used = summary.tally["used"]
     others = [
         (f"{count:,}", what)

@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import accumulate
 from math import inf
 from typing import NamedTuple
@@ -56,13 +55,11 @@ def merged(streams: Sequence[Stream]) -> Iterator[Batch]:
         heads = [head for head in heads if head.refill()]
 
 
-@dataclass
 class _Head:
     """A stream's current batch, of which the events with `times` are still to be taken."""
 
-    batches: Iterator[Batch]
-
-    def __post_init__(self) -> None:
+    def __init__(self, batches: Iterator[Batch]) -> None:
+        self.batches = batches
         self.times: NDArray[np.float64] = np.empty(0)
         self._reached = -inf
 

@@ -122,7 +122,8 @@ def names(rows: Rows, named: Collection[str]) -> dict[str, str]:
         return {}
     uses = rows.frame.lazy().group_by("item", "name").len().drop_nulls().collect()
     coded = columns.LINE_ITEMS.candidates("item", [rows.columns.get("item", "")])
-    if not coded and "name" not in named and uses["item"].is_duplicated().any():
+    words = not cells.share(uses["item"].cast(pl.String), r"^[^a-z]*$|\d")
+    if not coded and "name" not in named and (words or uses["item"].is_duplicated().any()):
         return {}
     most = pl.col("len") * 2 >= pl.col("len").sum().over("item")
     return dict(uses.filter(most).sort("len", "name").select("item", "name").rows())

@@ -127,10 +127,13 @@ def by_name(choice: Choice, layout: Layout) -> Choice:
 
 
 def is_log(reads: Choice, sales: Layout) -> bool:
-    """Whether tags were read and not sold. A chip's TID, or a reader's session, is no receipt."""
+    """Whether tags were read and not sold. A chip's id, or a reader's session, is no receipt."""
     if "epc" not in reads.roles or "basket" in sales.named:
         return "epc" in reads.roles and not sales.named["basket"]
+    epc = reads.roles["epc"]
+    tags = reads.distinct(epc) if len(reads.sample) > 2 * reads.distinct(epc) > 2 else None
     receipts = [name for name in sales.candidates("basket", reads.free) if not place(name, "tid")]
+    receipts = [n for n in receipts if not tags == reads.distinct(n) == reads.distinct(n, epc)]
     priced = any(sales.candidates(role, reads.free) for role in ("quantity", "amount", "price"))
     return not receipts or (not priced and bool(reads.filling("rssi", "antenna")))
 
