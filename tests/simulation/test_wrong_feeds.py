@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 from decimal import Decimal
-from itertools import count
 from random import Random
 
 import msgspec
@@ -126,11 +125,14 @@ def test_a_reader_that_has_lost_the_date_holds_no_other_store(replay, year):
 
 
 def shoppers(tagged, number=200, thefts=()):
-    """Each tries two garments in one of three rooms. Most buy one, and leave with it."""
-    random, serials, events, expected = Random(0), count(), [], []
+    """Each tries two garments in one of three rooms. Most buy one, and leave with it.
+
+    An item is tried only every two hours, so that its barcode is enough to tell who bought it.
+    """
+    random, events, expected = Random(0), [], []
     for n in range(number):
         start, length = n * 100, random.randint(60, 200)
-        tags = [f"item-{random.randrange(900)}#{next(serials)}" for _ in range(2)]
+        tags = [f"item-{serial % 151}#{serial}" for serial in (2 * n, 2 * n + 1)]
         for tag in tags:
             events += stay(tag, start, start + length, f"room-{n % 3}", every=10)
         paid, buys = start + length + random.randint(30, 360), n % 5 < 3 and n not in thefts

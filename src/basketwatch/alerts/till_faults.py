@@ -14,8 +14,8 @@ from basketwatch.settings import HOUR, MINUTE
 
 _WITHOUT_RECEIPT, _IN_AN_HOUR = 3, 6
 """So many unpaid departures, between two receipts or within an hour, point to a fault."""
-_MADE_GOOD = 2
-"""A fault is made good once its paid departures are this many times its unpaid ones."""
+_LEFT_OVER = 2
+"""A fault is made good once two thirds of it are paid, and an hour each way has no more unpaid."""
 _SHORTEST_OUTAGE = 10 * MINUTE
 _MARGIN = 10 * MINUTE
 _MANY = cause_of("unsold_exit")
@@ -95,7 +95,7 @@ class TillFaults:
         self._passages.touch()
 
     def made_good(self) -> list[str]:
-        """A tag of each doubted departure around which most others have been paid for since."""
+        """A tag of each doubted departure around which nearly all others have been paid for since."""
         door, passages = self._door, sorted(self._passages.all.items(), reverse=True)
         doubted = {p.departure: tag for tag, p in passages if p.state == "doubted"}
         paid, unpaid = sorted(set(door.repaid)), sorted(doubted)
@@ -109,7 +109,7 @@ class TillFaults:
             doubted[time]
             for time in unpaid
             if count(paid, time, _MARGIN)
-            and count(paid, time, HOUR) >= _MADE_GOOD * count(unpaid, time, HOUR)
+            and count(unpaid, time, HOUR) <= min(count(paid, time, HOUR) / 2, _LEFT_OVER)
         ]
 
     def _unpaid(self, now: float) -> Iterator[Passage]:
