@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec import structs
+from msgspec import msgpack, structs
 
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Transaction
@@ -161,6 +161,29 @@ def test_a_checkpoint_holds_only_what_changed():
     assert len(engine.ledger.changes()) > 2000
     engine.feed([structs.replace(sale("0", 2100, "a"), id="new")])
     assert len(engine.ledger.changes()) < 40
+
+
+def test_a_checkpoint_holds_only_the_waiting_reads_that_are_new():
+    def reads(first, last):
+        times = [at(n / 1000) for n in range(first, last)]
+        return [
+            Read("ginza", time, f"a#{n % 9}", "fitting", item="a") for n, time in enumerate(times)
+        ]
+
+    engine, disk = engine_with([]), Disk()
+    engine.feed(reads(0, 1000))
+    engine.tick(1)
+    for first in range(1000, 20_000, 1000):
+        engine.feed(reads(first, first + 1000) + reads(first - 900, first - 899))
+        engine.tick(0)
+        disk.store(engine.ledger)
+    engine.feed(reads(20_000, 20_100))
+    engine.tick(0)
+    before, waiting = disk.copy(), engine.assembly.stores["ginza"].state.reads
+    disk.store(engine.ledger)
+    written = sum(len(value) for key, value in disk.items() if before.get(key) != value)
+    assert written < len(msgpack.encode(waiting)) / 8
+    assert engine_with(disk.rows()).assembly.stores["ginza"].state.reads == waiting
 
 
 def test_a_quiet_store_s_last_receipt_is_published_although_the_others_leap_ahead():

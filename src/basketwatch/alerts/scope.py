@@ -9,7 +9,7 @@ from basketwatch.alerts.drift import Drift
 from basketwatch.alerts.guard import Guard
 from basketwatch.alerts.settings import AlertSettings
 from basketwatch.alerts.value import HighValue
-from basketwatch.alerts.watch import Watched
+from basketwatch.alerts.watch import Watched, Watches
 from basketwatch.alerts.wording import Wording
 from basketwatch.ledger import Ledger
 from basketwatch.mining.miner import Miner
@@ -44,7 +44,8 @@ class ScopeRules:
         tried, bought = conversion
         self._conversion = LowConversion(settings.low_conversion, tried, bought, *shared)
         self._value = HighValue(settings.high_value.utility, miner, board, words)
-        self._watched = [Watched(rule, miner.min_count, armed, *shared) for rule in settings.watch]
+        watched = [Watched(rule, miner.min_count, armed, *shared) for rule in settings.watch]
+        self._watches = Watches(watched)
         self._review_due = -inf
 
     def enter(self, key: str, add: Add) -> None:
@@ -70,12 +71,12 @@ class ScopeRules:
             self._run("low_conversion", self._conversion.judge, add)
         if self._settings.high_value.utility:
             self._run("high_value", self._value.judge, add)
-        for watched in self._watched:
-            self._run("watch", watched.judge, add.time)
+        if self._watches.changed:
+            self._run("watch", self._watches.judge, add.time)
 
     def advance(self, now: float, horizon: float) -> None:
-        for watched in self._watched:
-            self._run("watch", watched.judge, now)
+        if self._watches.changed:
+            self._run("watch", self._watches.judge, now)
         if self._settings.patterns.enabled:
             self._run("patterns", self._drift.advance, now, horizon)
         if now >= self._review_due:
@@ -89,13 +90,11 @@ class ScopeRules:
     def _count(self, add: Add, change: int) -> None:
         if add.tried:
             self._run("low_conversion", self._conversion.count, add, change)
-        if self._watched:
-            items, utilities = add.mined()
-            for watched in self._watched:
-                self._run("watch", watched.count, add, items, utilities, change)
+        if self._watches.all:
+            self._run("watch", self._watches.count, add, change)
 
     def _resolve_orphans(self, time: float) -> None:
-        kept = {watched.cause for watched in self._watched}
+        kept = {watched.cause for watched in self._watches.all}
         for cause, standing in list(self._board.firing.items()):
             kind = standing.alert.kind
             switched_off = kind.startswith("pattern") and not self._settings.patterns.enabled

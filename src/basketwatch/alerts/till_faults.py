@@ -95,7 +95,7 @@ class TillFaults:
         self._passages.touch()
 
     def made_good(self) -> list[str]:
-        """A tag of each doubted departure around which nearly all others have been paid for since."""
+        """A tag of each doubted departure around which nearly all others have been paid for."""
         door, passages = self._door, sorted(self._passages.all.items(), reverse=True)
         doubted = {p.departure: tag for tag, p in passages if p.state == "doubted"}
         paid, unpaid = sorted(set(door.repaid)), sorted(doubted)

@@ -64,7 +64,7 @@ class Watched:
             sorted({catalog.item(catalog.sku(code)) or code for code in codes})
             for codes in (rule.items, rule.tried)
         )
-        self._mined = frozenset(mined_items(self._items, self._tried))
+        self.mined = frozenset(mined_items(self._items, self._tried))
         limit = rule.count or rule.support or words.utility(rule.utility or Decimal())
         self._threshold = Fraction(limit)
         self._count = self._utility = self._total = 0
@@ -77,8 +77,8 @@ class Watched:
     def count(self, add: Add, items: list[str], utilities: Sequence[int], change: int) -> None:
         if self._rule.store not in (None, add.store):
             return
-        class_, held = add.class_, self._mined.intersection(items)
-        if len(held) == len(self._mined):
+        class_, held = add.class_, self.mined.intersection(items)
+        if len(held) == len(self.mined):
             self._count += change
             self._utility += change * sum(utilities[items.index(item)] for item in held)
         if self._rule.support is None:
@@ -89,10 +89,20 @@ class Watched:
         if held:
             self._seen.update(dict.fromkeys(((class_, item) for item in held), change))
             self._classes.discard(class_)
-            if all(self._seen[class_, item] for item in self._mined):
+            if all(self._seen[class_, item] for item in self.mined):
                 self._classes.add(class_)
         if class_ in self._classes:
             self._total += self._sizes[class_]
+
+    @property
+    def follows_all(self) -> bool:
+        """Whether visits without its items matter to it too, as they do to a support."""
+        return self._rule.support is not None
+
+    @property
+    def resting(self) -> bool:
+        """Whether it would fire now, were its cause not resting."""
+        return self._judged is None
 
     def judge(self, time: float) -> None:
         if self._judged == (state := (self._count, self._utility, self._total)):
@@ -113,7 +123,7 @@ class Watched:
             finding = Finding(message, self._figures(), rule.store, self._items, self._tried)
             board.fire(self.cause, time, finding)
             if self.cause not in board.firing:
-                self._judged = None  # it is resting
+                self._judged = None
 
     def _value(self) -> Fraction | int:
         if self._rule.support:
@@ -139,3 +149,29 @@ class Watched:
         if self._rule.support:
             figures |= {"total": self._total, "support": float(self._value())}
         return figures | {"threshold": float(self._threshold)}
+
+
+class Watches:
+    """A scope's watches. A visit costs time only for those that it can move."""
+
+    def __init__(self, watched: list[Watched]) -> None:
+        self.all = watched
+        self.changed = set(range(len(watched)))
+        """The positions of those that are to be judged."""
+        self._of_all = {at for at, one in enumerate(watched) if one.follows_all}
+        self._of_item: dict[str, list[int]] = {}
+        for at, one in enumerate(watched):
+            self._of_item.setdefault(min(one.mined), []).append(at)
+
+    def count(self, add: Add, change: int) -> None:
+        items, utilities = add.mined()
+        for at in self._of_all.union(*(self._of_item.get(item, ()) for item in items)):
+            self.all[at].count(add, items, utilities, change)
+            self.changed.add(at)
+
+    def judge(self, time: float) -> None:
+        for at in sorted(self.changed):
+            self.changed.remove(at)
+            self.all[at].judge(time)
+            if self.all[at].resting:
+                self.changed.add(at)

@@ -4,12 +4,16 @@ from bisect import bisect_left
 from heapq import heappop
 from math import inf, nextafter
 
+from msgspec import structs
+
+from basketwatch.retail import saved_reads
 from basketwatch.retail.context import Context
 from basketwatch.retail.fittings import Rooms
 from basketwatch.retail.inbox import Inbox
 from basketwatch.retail.receipts import Receipt
 from basketwatch.retail.records import Shelf
 from basketwatch.retail.skew import Device, Offsets
+from basketwatch.retail.stays import Sighting
 from basketwatch.retail.stock import Stock
 from basketwatch.retail.store_state import StoreState
 from basketwatch.retail.visits import Visits
@@ -22,7 +26,7 @@ _STRIDE, _BATCH = 2 * MINUTE, 128
 """Reads gather for this long, or to this many, unless a receipt or a tick comes sooner."""
 _REVIEW = 10 * MINUTE
 """What is learned of stock and of clocks is applied to past visits at most this often."""
-_TABLES = ("store", "receipt", "fitting", "room tag", "room level", "device")
+_TABLES = ("store", "reads", "receipt", "fitting", "room tag", "room level", "device")
 
 
 class Store:
@@ -33,7 +37,10 @@ class Store:
         self._context = context
         self._lateness = float(context.settings.visits.lateness)
         self._table = context.ledger.table("store", name, StoreState)
-        self.state = self._table.setdefault("", StoreState())
+        self._saved_reads = context.ledger.table("reads", name, list[Sighting])
+        self.state = self._table.get("") or StoreState()
+        self.state.reads = saved_reads.restore(self._saved_reads, self.state.reads)
+        self._changed = False
         self._stock = Stock(name, context.ledger)
         self._offsets = Offsets(context.ledger.table("device", name, Device), self._report_walks)
         self.rooms = Rooms(self.state.rooms, self._stock, context)
@@ -62,14 +69,16 @@ class Store:
         self._notice()
         heard, self.state.heard = self.state.heard, False
         if heard:
-            self._table.touch("")
+            self._changed = True
         return heard
 
     def collect(self) -> None:
-        """Have the next checkpoint keep what has arrived, and has not been looked at yet."""
-        if len(self.state.reads) > self.state.noticed or self.inbox.has_news:
-            self.inbox.has_news = False
-            self._table.touch("")
+        """Give the ledger the state for a checkpoint, if it has changed."""
+        state = self.state
+        if self._changed or self.inbox.has_news or len(state.reads) > state.noticed:
+            self._changed = self.inbox.has_news = False
+            rest = saved_reads.save(self._saved_reads, state.reads, state.noticed)
+            self._table[""] = structs.replace(state, reads=rest)
 
     def release(self) -> None:
         """Assemble everything that is earlier than the watermark."""
@@ -108,7 +117,7 @@ class Store:
         if time > state.clock:
             state.clock = time
         state.heard, state.wake = True, -inf
-        self._table.touch("")
+        self._changed = True
 
     def _notice(self) -> None:
         """Take account of the reads that were appended."""
@@ -141,7 +150,7 @@ class Store:
         if self.watch.due <= until < inf:
             self.watch.advance(until)
         self._review(until)
-        self._table.touch("")
+        self._changed = True
 
     def _sell(self, key: str, receipt: Receipt) -> None:
         visits = self.visits
