@@ -46,6 +46,16 @@ def test_categories_are_names_and_an_empty_row_is_skipped(frame):
     assert (pattern.items, pattern.total) == ({"a", "b"}, 1)
 
 
+@pytest.mark.parametrize("kind", [pl.Int64, pl.UInt64, pl.String, pl.Float64, pl.Datetime])
+def test_many_scattered_baskets_keep_the_order_of_their_first_rows(kind):
+    receipts = [number * 7919 % 20_011 * 2**20 for number in range(20_011)]
+    lines = pl.DataFrame({"receipt": receipts * 2, "sku": range(40_022)})
+    baskets = from_frame(lines.cast({"receipt": kind}), "receipt", "sku")
+    names = [baskets.item_names[code] for code in baskets.items]
+    assert baskets.starts.tolist() == list(range(0, 40_023, 2))
+    assert (names[::2], names[1::2]) == (list(range(20_011)), list(range(20_011, 40_022)))
+
+
 @pytest.mark.parametrize("frame", EAGER)
 def test_a_repeated_items_utilities_add_up(frame):
     lines = frame({"receipt": [2, 1, 2], "sku": ["a", "a", "a"], "cents": [5, 7, -2]})

@@ -1,6 +1,7 @@
 """Transactions as flat arrays: what the batch miners read."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import chain
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from basketwatch.mining.compiled import Floats, Int32s, Int64s, in_place_kernel
-from basketwatch.mining.objects import codes_of, starts_of
+from basketwatch.mining.objects import codes_of, integers_of, starts_of
 from basketwatch.mining.vocabulary import MISSING, Name, Vocabulary, is_gap
 
 DEFAULT_CLASS = "all"
@@ -145,6 +146,9 @@ def _refuse_one_hot(rows: list[Collection[Any]], starts: Int64s) -> None:
     """
     if len(rows) < 3 or starts[-1] != len(rows) * starts[1] or np.ptp(np.diff(starts)):
         return
+    with suppress(TypeError):
+        if all(len(set(row)) == len(row) for row in rows[:200]):
+            return
     texts = [[str(cell).lower() for cell in row] for row in rows[:200]]
     values = set(chain.from_iterable(texts))
     repeats = sum(len(set(row)) < len(row) for row in texts)
@@ -191,6 +195,9 @@ def _amounts(utilities: Iterable[Iterable[Any]], starts: Int64s, items: Int32s) 
             f"baskets[{index}] has {starts[index + 1] - starts[index]} items but "
             f"{len(rows[index])} utilities: give one for each item"
         )
+    if (plain := integers_of(rows, starts)) is not None:
+        plain[items == MISSING] = 0
+        return plain
     amounts = list(chain.from_iterable(rows))
     for entry in np.flatnonzero(items == MISSING).tolist():
         amounts[entry] = 0

@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from basketwatch.mining.arrays import starts_for
 from basketwatch.mining.baskets import DEFAULT_CLASS, Baskets, from_entries, is_bought
 from basketwatch.mining.compiled import Int32s
+from basketwatch.mining.keys import numbered
 from basketwatch.mining.vocabulary import MISSING, Name, Vocabulary
 
 NAME_THE_COLUMNS = 'name the frame\'s columns: mine(frame, basket="receipt", item="sku")'
+
+_PLAIN = pl.String, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32
 
 
 def from_frame(
@@ -25,16 +29,18 @@ def from_frame(
         frame, [name for name in (basket, item, classes, utility) if name is not None]
     )
     items, item_names = _coded(columns[item], "items")
-    owners, _ = _numbered(columns[basket])
+    owners = _owners(columns[basket])
     blank = (owners == MISSING) & (items == MISSING)
     _require(blank | (owners != MISSING), basket, "a basket")
     class_codes, class_names = _classes(columns, classes, len(items))
     if classes is not None:
         _require(blank | (class_codes != MISSING), classes, "a class")
         keys = pl.Series(owners.astype(np.int64) * len(class_names) + class_codes)
-        owners, _ = _numbered(keys.set(pl.Series(blank), None))
-    rows = np.argsort(owners, kind="stable")[np.count_nonzero(blank) :]
-    starts = np.concatenate([[0], np.bincount(owners[rows]).cumsum()])
+        owners = _owners(keys.set(pl.Series(blank), None))
+    rows = np.flatnonzero(~blank)
+    if ((owners := owners[rows])[1:] < owners[:-1]).any():
+        rows = np.sort(owners.astype(np.int64) << 32 | rows) & 0xFFFFFFFF
+    starts = starts_for(np.bincount(owners))
     amounts = None if utility is None else _amounts(columns[utility], items)[rows]
     first_rows = rows[starts[:-1]]
     return from_entries(
@@ -100,6 +106,24 @@ def _columns(frame: Any, names: list[Any]) -> dict[str, Any]:
     return {name: frame[name] for name in names}
 
 
+def _owners(column: Any) -> Int32s:
+    """Number the baskets by first appearance. A basket's rows mostly come together."""
+    column = _as_polars_if_plain(column)
+    if isinstance(column, pl.Series) and column.dtype in _PLAIN and not column.has_nulls():
+        runs = column.rle_id().cast(pl.Int32).to_numpy()
+        if column.is_sorted():
+            return runs
+        heads = column.filter(np.diff(runs, prepend=-1) > 0)
+        return runs if heads.n_unique() == len(heads) else _numbered(heads)[0][runs]
+    return _numbered(column)[0]
+
+
+def _as_polars_if_plain(column: Any) -> Any:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
+        return pl.Series(str(column.name), column.to_numpy())
+    return column
+
+
 def _numbered(column: Any) -> tuple[Int32s, Any]:
     """A number for each row, by first appearance, or `MISSING`; and the distinct values."""
     if not isinstance(column, pl.Series):
@@ -112,16 +136,20 @@ def _numbered(column: Any) -> tuple[Int32s, Any]:
         raise ValueError(f"column {column.name!r} must hold one value a row, not {column.dtype}")
     if column.dtype.is_float():
         column = column.fill_nan(None)
-    distinct = column.drop_nulls().unique(maintain_order=True)
-    small = column.dtype == pl.UInt32 and distinct.to_numpy().max(initial=0) <= len(column)
-    if small or column.dtype == pl.Categorical:  # Codes are looked up, which takes less memory.
-        codes = distinct.to_physical().to_numpy()
-        places = np.full(codes.max(initial=0) + 2, MISSING, np.int32)
-        places[codes] = np.arange(len(codes))
-        return places[column.to_physical().fill_null(len(places) - 1).to_numpy()], distinct
-    table = distinct.to_frame("value").with_row_index("number")
-    joined = column.to_frame("value").join(table, "value", "left", maintain_order="left")
-    return joined["number"].cast(pl.Int32).fill_null(MISSING).to_numpy(), distinct
+    present = column.drop_nulls()
+    if present.dtype == pl.String:
+        keys = present.cast(pl.Categorical(pl.Categories.random())).to_physical()
+    elif present.dtype in _PLAIN or present.dtype in (pl.Categorical, pl.Enum, pl.Boolean, pl.Null):
+        keys = present.to_physical()
+    else:
+        keys = present.rank("dense")
+    keys = keys if keys.dtype == pl.UInt32 else keys.cast(pl.Int64)
+    found, firsts = numbered(keys.to_numpy(writable=True))
+    if len(found) == len(column):
+        return found, present.gather(firsts)
+    numbers = np.full(len(column), MISSING, np.int32)
+    numbers[column.is_not_null().to_numpy()] = found
+    return numbers, present.gather(firsts)
 
 
 def _coded(column: Any, what: str) -> tuple[Int32s, list[Name]]:

@@ -77,7 +77,7 @@ class Miner(Guarded):
     @property
     @exclusive
     def state(self) -> State:
-        """The arrays, for kernels that read them. Any change to the miner may replace them."""
+        """Give the arrays to kernels that read them. Any change to the miner may replace them."""
         return self._table.state
 
     @property
@@ -109,7 +109,7 @@ class Miner(Guarded):
         utilities: Iterable[Iterable[int]] | None = None,
         times: Iterable[object] | None = None,
     ) -> None:
-        """`add` for each basket. If any argument is bad, none is added."""
+        """Add each basket in turn. If any argument is bad, none is added."""
         moments = None if times is None else list(map(seconds, listed(times, "times")))
         encoded = encode(baskets, classes, utilities, self.items, self.classes)
         if moments is None:
@@ -154,13 +154,13 @@ class Miner(Guarded):
         times: Sequence[float],
         sources: Sequence[int | None],
     ) -> None:
-        """`put` for each, with new and distinct keys."""
+        """Put each basket in turn. The keys must be new and distinct."""
         encoded = encode(baskets, classes, utilities, self.items, self.classes)
         self._add_all(encoded, times, keys, np.array([source or 0 for source in sources], np.int64))
 
     @contextmanager
     def in_bulk(self, floor: int = 1) -> Iterator[None]:
-        """There are no rows within the block. They are made at its end, from this floor up."""
+        """Keep no rows within the block, and make them at its end, from this floor up."""
         floor = max(floor, self.min_count)
         try:
             self._remake_rows(NO_ROWS)
@@ -182,7 +182,7 @@ class Miner(Guarded):
 
     @exclusive
     def slot(self, key: str) -> int | None:
-        """Where in `state` a transaction that was `put` is, for as long as it is in the window."""
+        """Say where in `state` a transaction that was `put` is, or None if it has left."""
         return self._window.slots.get(key)
 
     @exclusive
@@ -195,25 +195,25 @@ class Miner(Guarded):
 
     @exclusive
     def drain_expired(self) -> list[str]:
-        """The keys that the last `put`, `load` or `advance` expired, oldest first."""
+        """Take the keys that the last `put`, `load` or `advance` expired, oldest first."""
         expired, self._window.expired = self._window.expired, []
         return expired
 
     @exclusive
     def closed(self) -> Rows:
-        """Every row, the most frequent first."""
+        """Copy every row, the most frequent first, in O(rows log rows)."""
         return results.closed(self._table.state, self.items.names.copy())
 
     @exclusive
     def top(self, most: int) -> list[Row]:
-        """The rows of the highest utility."""
+        """List the rows of the highest utility, in O(rows)."""
         return list(results.top(self._table.state, most, self.items.names)) if most > 0 else []
 
     @exclusive
     def lookup(self, items: Iterable[Any], min_count: int | None = None) -> Row | None:
-        """The figures of any itemset, or None if its count is below `min_count` (the floor).
+        """Give any itemset's figures, or None if its count is below `min_count` (the floor).
 
-        O(len(items)) for a row; otherwise it reads the transactions of the rarest item.
+        It is O(len(items)) for a row. Otherwise it reads which transactions hold the items.
         """
         try:
             names = list(dict.fromkeys(listed(items, "items", keys=True)))
@@ -231,7 +231,7 @@ class Miner(Guarded):
 
     @exclusive
     def high_utility(self, min_utility: float) -> Rows:
-        """Every itemset, closed or not, at or above both the floor and this utility."""
+        """List every itemset, closed or not, at or above both the floor and this utility."""
         return results.high_utility(self._table.state, _bound(min_utility), self.items.names.copy())
 
     @exclusive
@@ -245,7 +245,7 @@ class Miner(Guarded):
 
     @exclusive
     def risen(self) -> list[Row]:
-        """The rows that have reached the watched utility since the last call, and still do."""
+        """List the rows that have reached the watched utility since the last call, and still do."""
         control, records = self._table.state.control[0], self._table.state.rows.records
         if not control["risen"]:
             return []
@@ -261,20 +261,20 @@ class Miner(Guarded):
         target: Target = "closed",
         item_classes: Mapping[Any, Iterable[Any]] | None = None,
     ) -> growth.Patterns:
-        """As `mine`, over the window. `min_count` is by default the miner's, and may be lower."""
+        """Run `mine` on the window. `min_count` is by default the miner's, and may be lower."""
         count = self.min_count if min_count is None else min_count
         return growth.characteristic(self.baskets(), min_support, count, target, item_classes)
 
     @exclusive
     def baskets(self) -> Baskets:
-        """A copy of the window, in no particular order."""
+        """Copy the window, in no particular order."""
         return baskets_of(
             self._table.state.window, self.items.names.copy(), self.classes.names.copy()
         )
 
     @exclusive
     def frozen(self) -> Callable[[], Baskets]:
-        """`baskets` as of now, with most of the work left to a later call on any thread."""
+        """Fix `baskets` as of now, and leave most of the work to a later call on any thread."""
         return self._table.frozen(self.items.names.copy(), self.classes.names.copy())
 
     def _time(self, time: object) -> float:
@@ -355,7 +355,7 @@ class Miner(Guarded):
 
 
 def _is_plain(items: Any, class_: Any, utilities: Any) -> bool:
-    """Whether there is nothing to convert, merge or refuse."""
+    """Say whether there is nothing to convert, merge or refuse."""
     return (
         type(items) in _LISTS
         and type(class_) in _NAMES

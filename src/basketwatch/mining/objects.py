@@ -1,6 +1,6 @@
 """From Python objects to codes and back, by kernels that call CPython's stable API.
 
-On most inputs these loops, written in Python, took longer than the mining between them.
+Written with `map` and NumPy, these loops take longer than the mining between them.
 An object is passed as its `id`. The kernels hold the GIL, and their callers keep it alive.
 """
 
@@ -31,7 +31,7 @@ def starts_of(rows: list[Any]) -> Int64s | None:
 
 
 def codes_of(rows: list[Collection[Any]], starts: Int64s, vocabulary: Vocabulary) -> Int32s:
-    """`vocabulary[name]` for each name of each row, where row `r` starts at `starts[r]`."""
+    """Give `vocabulary[name]` for each name of each row. Row `r` starts at `starts[r]`."""
     codes = np.empty(starts[-1], np.int32)
     recent = np.full((1 << min(_RECENT_BITS, (len(codes) // 4).bit_length()), 2), -1, np.int64)
     _look_up(id(rows), starts, (id(vocabulary), id(vocabulary.names)), _TYPES, recent, codes)
@@ -39,7 +39,7 @@ def codes_of(rows: list[Collection[Any]], starts: Int64s, vocabulary: Vocabulary
 
 
 def integers_of(rows: list[Collection[Any]], starts: Int64s) -> Int64s | None:
-    """The values of all the rows. None unless they are lists of plain integers of 64 bits."""
+    """Join the rows' values. Give None unless they are lists of plain integers of 64 bits."""
     values = np.empty(starts[-1], np.int64)
     return values if _read_integers(id(rows), starts, _TYPES, values) else None
 
@@ -165,7 +165,10 @@ def _integer_code(vocabulary: tuple[int, int], name: int, recent: Int64s) -> int
 
 @step
 def _string_code(vocabulary: tuple[int, int], name: int, recent: Int64s) -> int:
-    """A string that is the very one in the vocabulary is known by its address."""
+    """Know by its address a string that is the very one in the vocabulary.
+
+    Its place in `recent` has the value -1, which no integer there has.
+    """
     slot = np.uint64(name >> 4 & len(recent) - 1)
     if (
         recent[slot, 0] == -1

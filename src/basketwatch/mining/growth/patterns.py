@@ -48,7 +48,13 @@ class ItemClasses:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Patterns(Result[Pattern]):
-    """Every pattern of a target at `min_support` and `min_count`."""
+    """Every pattern of a target at `min_support` and `min_count`.
+
+    >>> from basketwatch import mine
+    >>> patterns = mine([["belt"], ["belt"], [], []], ["ginza", "ginza", "ginza", "umeda"], 0.6, 2)
+    >>> [(set(one.items), one.count, one.total, set(one.classes)) for one in patterns]
+    [({'belt'}, 2, 3, {'ginza'})]
+    """
 
     itemsets: Itemsets
     counts: Int64s

@@ -83,6 +83,12 @@ def summarize(
     The largest cluster is first, and the remainder, if any, is last. `max_clusters=None` gives
     SFC's own clusters, which are many. `weights` say how much it matters to represent each
     pattern, where `max_clusters` does not allow all to be.
+
+    >>> from basketwatch import mine
+    >>> baskets = [["jeans", "belt"], ["jeans", "belt", "hat"], ["dress", "bag"]] * 2
+    >>> clusters = summarize(mine(baskets, min_count=2), max_clusters=2)
+    >>> [sorted(cluster.attributes) for cluster in clusters]
+    [['belt', 'hat', 'jeans'], ['bag', 'dress']]
     """
     parameters = Parameters(w, xi, delta, max_clusters)
     given = patterns if isinstance(patterns, Sequence) else listed(patterns, "patterns")

@@ -95,7 +95,7 @@ def for_entries(state: State, more: int) -> tuple[State, int]:
 
 
 def for_postings(state: State) -> State:
-    """Every list with space to grow, and the spare space for any transaction's lists to move."""
+    """Give every list space to grow, and leave enough for any transaction's lists to move."""
     items = state.index.items
     counts = items["count"].copy()
     spans = np.where(counts, counts + counts // 2 + 1, 0)

@@ -18,8 +18,8 @@ from basketwatch.mining.table.subsets import bit, bits_below, clear, copy_words,
 
 PAIR_WORK = 2
 
-_HOLDERS_PER_CANDIDATE = 16
-"""Reading this many holders takes about as long as looking up a candidate."""
+_HOLDERS_PER_CANDIDATE, _BITS_PER_CANDIDATE = 16, 64
+"""To look up a candidate takes about as long as to read this many holders, or bits of a column."""
 _EVERYTHING = -1
 
 
@@ -28,14 +28,14 @@ def propose(state: State, root: int, length: int, least: int, entering: bool) ->
     """Queue the candidates depth first. `places[next:high]` may extend a frame."""
     scratch, span = state.scratch, span_of(length)
     places, top, frame = scratch.places, scratch.members[root], scratch.frames[0]
-    allowance = top.count // _HOLDERS_PER_CANDIDATE
-    if state.control[0].counting:
-        allowance *= top.tripled
-    elif root + 1 < length and allowance >> min(length - root - 1, 32) == 0:
+    allowance, counting = top.count // _HOLDERS_PER_CANDIDATE, state.control[0].counting
+    if not counting and root + 1 < length and allowance >> min(length - root - 1, 32) == 0:
         top.doubts = _EVERYTHING
         return DONE
     frame.last, frame.key = root, top.key
     frame.next, frame.high = 0, _list_partners(state, root, root + 1, length, least, 0)
+    if counting:  # Each partner would need a column.
+        allowance = top.tripled * top.count * frame.high // _BITS_PER_CANDIDATE
     clear(scratch.words, 0, span)
     include(scratch.words, 0, root)
     status, depth = enqueue_candidate(state, top.key, 1, 0, root, root, entering), 0

@@ -44,7 +44,7 @@ def _kernel() -> Callable[[State, Int32s, int], int]:
 def baskets_of(
     window: Transactions, item_names: Sequence[Name], class_names: Sequence[Name]
 ) -> Baskets:
-    """A copy of the transactions that are in the window."""
+    """Copy the transactions that are in the window."""
     live = np.flatnonzero(window.slots["indexed"])
     stored, sizes, classes, times, sources = (
         window.slots[field][live] for field in ("start", "size", "class_", "time", "source")
@@ -55,7 +55,7 @@ def baskets_of(
 
 
 class ClosedTable:
-    """Exact at `floor`, which is `min_count` unless a budget has raised it."""
+    """The table is exact at `floor`, which is `min_count` unless a budget has raised it."""
 
     def __init__(self, min_count: int, max_rows: int, max_work: int) -> None:
         self.state: State = allocation.empty()
@@ -124,7 +124,7 @@ class ClosedTable:
         times: Sequence[float],
         sources: Int64s | int,
     ) -> None:
-        """The same for the transactions of `baskets` from `first` on."""
+        """Write the transactions of `baskets`, from `first` on, to these free slots."""
         window, start = self.state.window, self._entries_used
         bounds = baskets.starts[first : first + len(slots) + 1]
         end = self._entries_used = start + int(bounds[-1] - bounds[0])
@@ -144,11 +144,6 @@ class ClosedTable:
             if self._steps_to_lower <= 0 or 8 * self._control["rows"] < self._rows_when_raised:
                 self._patience = min(2 * self._patience, 8)
                 self._lower_floor(self._min_count, size)
-
-    def _raise_floor(self, floor: int, size: int) -> None:
-        self.floor = self._control["floor"] = floor
-        self.state = allocation.for_rows(self.state)
-        self._wait_to_lower(size)
 
     def remake_rows(self, floor: int, size: int) -> None:
         """Make all rows again in one batch, at this floor if the budgets allow."""
@@ -185,17 +180,8 @@ class ClosedTable:
         table.remake_rows(self.floor, len(live))
         return table
 
-    def _lower_floor(self, least: int, size: int, *, proven: bool = False) -> None:
-        self._control["floor"] = max(min(self._control["floor"], size + 1), least)
-        window = baskets_of(self.state.window, (), ())
-        self.state = rebuild.lowered(self.state, window, least, proven=proven)
-        self.floor = int(self._control["floor"])
-        if self.floor == self._min_count:
-            self._patience = 1
-        self._wait_to_lower(size)
-
     def frozen(self, items: Sequence[Name], classes: Sequence[Name]) -> Callable[[], Baskets]:
-        """Copies only the slots, since an entry is never written twice.
+        """Put off `baskets_of`. Only the slots are copied now: no entry is ever written twice.
 
         The copy's memory is used again: fresh pages would cost many times what the copying does.
         """
@@ -227,11 +213,9 @@ class ClosedTable:
                 self._make_way(status, size)
             self._steps_to_review -= len(steps)
             if self._steps_to_review < 0:
-                self.state, steps_so_far = (
-                    reviewed(self.state),
-                    int(self._control["walk"]) + RUN // 2,
-                )
-                self._steps_to_review = max(size // 2, min(steps_so_far, _FEWEST_STEPS_TO_REVIEW))
+                self.state = reviewed(self.state)
+                age = int(self._control["walk"]) + RUN // 2
+                self._steps_to_review = max(size // 2, min(age, _FEWEST_STEPS_TO_REVIEW))
 
     def _make_way(self, status: int, size: int) -> None:
         if status == NEEDS_POSTINGS:
@@ -247,6 +231,20 @@ class ClosedTable:
         else:
             self._raise_floor(self.floor + 1 + self.floor // 8, size)
             self._control["credit"] = _RETRY_WORK * self._control["max_work"]
+
+    def _raise_floor(self, floor: int, size: int) -> None:
+        self.floor = self._control["floor"] = floor
+        self.state = allocation.for_rows(self.state)
+        self._wait_to_lower(size)
+
+    def _lower_floor(self, least: int, size: int, *, proven: bool = False) -> None:
+        self._control["floor"] = max(min(self._control["floor"], size + 1), least)
+        window = baskets_of(self.state.window, (), ())
+        self.state = rebuild.lowered(self.state, window, least, proven=proven)
+        self.floor = int(self._control["floor"])
+        if self.floor == self._min_count:
+            self._patience = 1
+        self._wait_to_lower(size)
 
     def _floor_for_three_quarters(self) -> int:
         counts = self.state.rows.records["count"]

@@ -20,8 +20,8 @@ _SLOTS_PER_MARK = 8
 
 
 @step
-def mark(state: State, length: int, to_read: int) -> None:
-    """Mark the wanted items for which that is quicker than probing them `to_read` times."""
+def mark(state: State, length: int, most: int) -> None:
+    """Mark each wanted item that has no bitmap, or has no more than `most` holders."""
     scratch, slots = state.scratch, len(state.window.slots)
     for word in range(span_of(length)):
         marks = scratch.marks[word * slots :]
@@ -29,7 +29,7 @@ def mark(state: State, length: int, to_read: int) -> None:
         while unmarked:
             place, unmarked = 64 * word + trailing_zeros(unmarked), unmarked & unmarked - bit(0)
             member = scratch.members[np.uint64(place)]
-            if not member.bitmap or member.count <= to_read:
+            if not member.bitmap or member.count <= most:
                 for slot in state.index.postings[member.start : member.start + member.count]:
                     marks[np.uint32(slot)] |= bit(place)
                 scratch.masks[MARKED, word] |= bit(place)
@@ -76,7 +76,7 @@ def gather(state: State, root: int, length: int, plane: int) -> int:
         later, probed = wanted & ~bits_below(root, word), wanted & ~scratch.masks[MARKED, word]
         state.control[0].credit -= top.count * (1 + popcount(probed))
         for slot in holders:
-            mask, bits = marks[np.uint32(slot)], probed
+            mask, bits = marks[np.uint32(slot)] if probed != wanted else np.uint64(0), probed
             while bits:
                 place, bits = trailing_zeros(bits), bits & bits - bit(0)
                 bitmap = scratch.members[np.uint64(64 * word + place)].bitmap

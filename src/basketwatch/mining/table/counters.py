@@ -20,14 +20,14 @@ STUCK = 2**16 - 1
 
 @step
 def may_pair(index: VerticalIndex, one: Record, other: Record, least: int) -> bool:
-    """False only if fewer than `least` transactions hold both of these members."""
+    """Return False only if fewer than `least` transactions hold both of these items."""
     uncounted = min(one.unpaired, other.unpaired)
     return _reaches(index.pairs, one.key ^ other.key, uncounted, least)
 
 
 @step
 def may_triple(index: VerticalIndex, one: Record, other: Record, third: Record, least: int) -> bool:
-    """The same for three."""
+    """Return False only if fewer than `least` transactions hold all three of these items."""
     if not (one.tripled and other.tripled and third.tripled):
         return True
     uncounted = min(min(one.untripled, other.untripled), third.untripled)
@@ -47,7 +47,7 @@ def _change(counters: Counters, key: int, change: int) -> None:
 
 @step
 def prefetch_pairs(state: State, slot: int) -> None:
-    """Those of an entering transaction are read by the walk, and counted after it."""
+    """Start to load an entering transaction's pair counters, which its walk will read."""
     record, pairs, keys = state.window.slots[slot], state.index.pairs, state.scratch.members
     for later in range(record.size if record.size <= _MOST_PREFETCHED else 0):
         key = keys[later].key = key_of(state.window.items[record.start + later])

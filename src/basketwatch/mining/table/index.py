@@ -9,14 +9,14 @@ from basketwatch.mining.table.state import State, VerticalIndex
 
 @step
 def in_bitmap(index: VerticalIndex, bitmap: int, slot: int) -> np.uint64:
-    """1 if the slot is in this bitmap, else 0."""
+    """Return 1 if the slot is in this bitmap, else 0."""
     word: np.uint64 = index.bitmaps[np.uint64(bitmap), np.uint64(slot) >> np.uint64(6)]
     return (word >> np.uint64(slot & 63)) & np.uint64(1)
 
 
 @step
 def has_space_for(state: State, slot: int) -> bool:
-    """Whether each list that this transaction would overflow can move to twice the space."""
+    """Say whether each list that this transaction would overflow can move to twice the space."""
     window, index = state.window, state.index
     start, needed = window.slots[slot].start, state.control[0].postings_used
     for entry in range(start, start + window.slots[slot].size):

@@ -31,7 +31,15 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Rows(Result[Row]):
-    """Itemsets with their figures. Nothing is missing whose count is `floor` or more."""
+    """Itemsets with their figures. Nothing is missing whose count is `floor` or more.
+
+    >>> from basketwatch import Miner
+    >>> miner = Miner(min_count=2)
+    >>> miner.extend([["jeans", "belt"], ["jeans"]], utilities=[[59, 19], [49]])
+    >>> rows = miner.closed()
+    >>> rows[0]
+    Row(items=frozenset({'jeans'}), count=2, utility=108, twu=127, item_utilities={'jeans': 108})
+    """
 
     itemsets: Itemsets
     counts: NDArray[Any]

@@ -9,22 +9,26 @@ from basketwatch.mining.table.state import Counters, State
 NO_COUNTERS, FEWEST_COUNTERS, _MOST_COUNTERS = 1, 2**16, 2**25
 _BITMAP_BYTES = 2**24
 
-_HOLDERS_PER_PAIR, _HOLDERS_PER_ROW, _HOLDERS_PER_WALK = 40, 100, 500
+_HOLDERS_PER_PAIR, _HOLDERS_PER_ROW, _HOLDERS_PER_WALK = 20, 130, 300
 """What the counters cost, as a number of holders that could be read in that time. Each row that a
 transaction changes adds to it, since the counters settle few roots where there are many rows."""
 _PAIR_MARGIN, _TRIPLE_MARGIN = 4, 16
-"""The floor should be this many times a counter's average. A triple's false hope costs more."""
+"""The floor should be this many times a counter's average. Triples need the wider margin, since
+one that is wrongly allowed has its root's holders read."""
 _LEAST_TRIPLED = 128
-"""The transactions of an item with fewer are quickly read."""
+"""An item with fewer holders is left out of the triples, as its holders are quickly read."""
 _TRIPLES_EACH = 128
-"""How many a transaction may have to count, on average."""
+"""A transaction may have this many triples to count, on average."""
 
 
 def reviewed(state: State) -> State:
     counts = state.index.items["count"]
     order = np.flatnonzero(counts > 4)
     order = order[np.argsort(-counts[order])]
-    state = _with_bitmaps(state, order)
+    marks = state.scratch.marks
+    if len(marks) > len(state.window.slots):  # A large transaction has needed several words each.
+        marks = np.zeros(len(state.window.slots), "u8")
+    state = _with_bitmaps(state._replace(scratch=state.scratch._replace(marks=marks)), order)
     return _with_counters(state, order) if _counting_pays(state, order) else _uncounted(state)
 
 
@@ -88,7 +92,7 @@ def _with_counters(state: State, order: Int64s) -> State:
 
 
 def _worth_tripling(state: State, order: Int64s) -> tuple[Int64s, int]:
-    """The most common items, and how many triples they would make if they mixed at random."""
+    """Choose the most common items, and say how many triples they make if mixed at random."""
     slots, counts = state.window.slots, state.index.items["count"][order]
     sizes = slots["size"][slots["indexed"]].astype(float)
     shares = counts[counts >= _LEAST_TRIPLED].cumsum() / max(sizes.sum(), 1)

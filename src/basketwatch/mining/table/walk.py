@@ -88,6 +88,7 @@ def _place_rarest_first(state: State, length: int, least: int) -> None:
 @stage
 def _settle_doubts(state: State, length: int, least: int, entering: bool) -> int:
     members, to_read, status = state.scratch.members[:length], 0, DONE
+    counting = state.control[0].counting
     for member in members:
         to_read += member.count if member.doubts else 0
     if to_read:
@@ -96,11 +97,10 @@ def _settle_doubts(state: State, length: int, least: int, entering: bool) -> int
         for root, member in enumerate(members):
             if member.doubts and status == DONE:
                 choose_columns(state, root, length, least)
-                columns.mark(state, length, to_read)
-                status, to_read = (
-                    search(state, root, length, least, entering),
-                    to_read - member.count,
-                )
+                # With the counters, few roots want any one item, and `marks` is too large to cache.
+                columns.mark(state, length, member.count // 4 if counting else to_read)
+                status = search(state, root, length, least, entering)
+                to_read -= member.count
         columns.unmark(state, length)
     return status
 
