@@ -174,6 +174,15 @@ TIMED = {
         "Ticket,Time,Zweig,Item",
         lambda n, _, i: [n % 25, f"{day(0)} {8 + n // 5}:{n:02}", n // 25, i],
     ),
+    "a ticket for the way back": lines(
+        "Order,Date,Item,Fare", lambda n, _, i: [n, day(n), i, "Return ticket" * (n % 2)]
+    ),
+    "a last day for returns": lines(
+        "Order,Date,Item,Return By", lambda n, _, i: [n, day(n), i, day(n) * (n % 2)]
+    ),
+    "lines that reach the kitchen later": lines(
+        "Check,Time,Item,Station", lambda n, at, i: [n, when(n)[:-1] + str(at // 2), i, at // 2]
+    ),
     "a stray quote": "Order,Time,Item,Size\n"
     + "".join(
         f"{n},{when(n)}," + ('"figs,\n' if i == "figs" else f'{i},12"\n') for n, _, i in LINES
@@ -218,6 +227,8 @@ UNTIMED = {
     "one-hot with ids last": rows(
         ",".join([*GOODS, "Kuitti"]), lambda n, b: [*(int(g in b) for g in GOODS), n]
     ),
+    "a date of each line": lines("Order,Item,Baked", lambda n, at, i: [n, i, day(at * 7)]),
+    "a flag of each line": lines("Order,Item,Organic", lambda n, at, i: [n, i, at % 2]),
     "a list a line": "".join(f"{basket}\n" for basket in BASKETS),
     "a tuple in a cell": rows("id,goods", lambda n, b: [n, str(tuple(b))]),
 }
@@ -350,8 +361,15 @@ def test_the_user_settles_whether_a_column_is_the_store(mine):
     assert "in 15 baskets" in mine(SHARED, "--column", "store=").out
 
 
+def test_a_customers_basket_may_span_stores(mine):
+    content = SHARED.replace("Ticket", "Customer")
+    assert "in 15 baskets" in mine(content, "--basket", "Customer").out
+
+
 def test_a_second_store_is_noticed_below_the_sample(mine):
-    some = ([n % 6000, "ab"[n // 6000], GOODS[(n + at) % 5]] for n in range(7000) for at in (0, 1))
+    some = (
+        [n % 6000, "ab"[n // 6000], GOODS[(n % 7 + at) % 5]] for n in range(7000) for at in (0, 1)
+    )
     assert "`--column store=Zweig`" in mine(table("Ticket,Zweig,Item", some)).err
 
 

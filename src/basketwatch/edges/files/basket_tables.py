@@ -7,8 +7,9 @@ import polars as pl
 
 from basketwatch.edges.files import checks, columns, line_items, lookalikes, times, wide
 from basketwatch.edges.files.basket_lines import Loaded
-from basketwatch.edges.files.choice import ATTRIBUTE, Choice
+from basketwatch.edges.files.choice import ATTRIBUTE
 from basketwatch.edges.files.rows import Rows
+from basketwatch.edges.files.sample import Choice
 from basketwatch.edges.files.settings import FileSettings
 from basketwatch.edges.files.sources import Note
 from basketwatch.mining.baskets import Baskets

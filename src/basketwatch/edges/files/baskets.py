@@ -9,7 +9,7 @@ import polars as pl
 
 from basketwatch.edges.files import basket_lines, basket_tables, choice, columns, tables
 from basketwatch.edges.files.basket_lines import Loaded
-from basketwatch.edges.files.choice import Choice
+from basketwatch.edges.files.sample import Choice, grouped
 from basketwatch.edges.files.settings import FileSettings
 from basketwatch.edges.files.sources import Note, Source
 
@@ -48,7 +48,7 @@ def load(
             table = tables.read(source, settings, fit, settings.sheet)
             read[table.name] = table, source
     found: dict[Format, list[Choice]] = {}
-    for group in choice.grouped([table for table, _ in read.values()]):
+    for group in grouped([table for table, _ in read.values()]):
         plain = not (format or classes or layout.named) and _is_ragged(group)
         chosen = group if plain else choice.of_line_items(group, layout, classes)
         own = "baskets" if plain else _format(chosen, layout, format, classes)

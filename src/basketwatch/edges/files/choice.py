@@ -4,100 +4,30 @@ A sample of the rows ranks the columns whose names would do, and fills the roles
 `checks` then tests the outcome against all the rows.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
-from basketwatch.edges.files import cells, checks, columns, times, wide
-from basketwatch.edges.files.columns import Layout, Roles, place
-from basketwatch.edges.files.tables import Table
+from basketwatch.edges.files import cells, columns, stores, times, wide
+from basketwatch.edges.files.columns import Layout, place
+from basketwatch.edges.files.sample import SAMPLED_FILES, Choice
 
 ATTRIBUTE = "class "
 """Before the name of an attribute, it makes the role of that attribute's column."""
 
-_SAMPLED_FILES = 8
 _OF_PEOPLE = ".*(customer|member|subscri|loyal|account|visitor|guest).*"
 _OTHER_DAYS = f"{_OF_PEOPLE} .*(ship|deliver|due|birth|dob|expir|updat|modif|releas|launch|sign).*"
 _OTHER_DAYS += " (best|useby|valid|last|first|mhd).*"
 _OF_OTHERS = f"{_OF_PEOPLE} .*(mail|sms|sync|print|export|notif|catalog).* product(status|state)"
-_SAYS_UNSOLD = rf"(?i)^(wc-|(order|item|line|sale|fully?)[ _])?{cells.UNSOLD}([ _](by.*|\w+))?$"
+_WHAT = "order|item|line|sale"
+_SAYS_UNSOLD = rf"(?i)^(wc-|({_WHAT}|full|fully)[ _])?{cells.UNSOLD}([ _](by.*|{_WHAT}))?$"
 _SUMS = "(sub)?total (line)?value gesamt(preis|betrag)? betrag umsatz montant import[eo] valor"
 _STATUS = ".*(status|state) (receipt|line|event|transaction)type statut etat estado stato"
-_OF_MEALS = ".*(round|course|seat|line|time|date|hour).*"
-_DAY, _MOMENT = "(day)", "(moment)"
 _MINUTES = times.HOUR // 6
 _OF_LINE = ("item", "name", "epc", "quantity", "amount", "price")
-_WORDS, _DIGITS = r"\p{L}", r"\d"
+_WORDS, _DIGITS, _MONEY = r"\p{L}", r"\d", r"^-?\$?\d+([.,]\d\d?)?$"
 _CONTENT = dict.fromkeys(("quantity", "amount", "price", "time"), _DIGITS) | {"name": _WORDS}
-
-
-@dataclass
-class Choice:
-    """Some tables that have the same header, and the roles of its columns."""
-
-    tables: list[Table]
-    sample: pl.DataFrame
-    roles: Roles
-
-    @property
-    def free(self) -> list[str]:
-        return [c.name for c in self.sample if c.name not in self.roles.values() and c.count()]
-
-    @property
-    def found(self) -> list[tuple[Table, Roles]]:
-        return [(table, self.roles) for table in self.tables]
-
-    def fill(self, role: str, names: Sequence[str]) -> None:
-        """With the first of these columns, if there is one."""
-        self.roles.update(zip([role], names, strict=False))
-
-    def filling(self, *roles: str) -> list[str]:
-        return [name for role, name in self.roles.items() if role.split()[0] in roles]
-
-    def distinct(self, *names: str) -> int:
-        return self.sample.n_unique(list(dict.fromkeys(names)))
-
-    def share(self, name: str, pattern: str) -> float:
-        return cells.share(self.sample[name], pattern)
-
-    @cached_property
-    def moments(self) -> pl.Series:
-        """Each row's time, to compare with the others'."""
-        dated = {role: pl.col(n) for role, n in self.roles.items() if role in ("date", "time")}
-        none = pl.repeat(None, pl.len(), dtype=pl.String)
-        return times.roughly(times.parted(self.sample.select(**dated or {"date": none})), None)
-
-    @property
-    def has_clocks(self) -> bool:
-        return bool((self.moments % (24 * times.HOUR) > 0).any())
-
-    def scattered(self, *key: str, longest: int) -> bool:
-        """Whether rows of one key disagree in time. Numbers may begin again each day."""
-        parts = [self.sample[name] for name in (*key, *self.filling("store", "till"))]
-        parts.append(self.moments // (24 * times.HOUR))
-        frame = pl.DataFrame({str(at): part for at, part in enumerate(parts)})
-        moments = self.moments.set(parts[0].is_null(), None)
-        return checks.scattered(checks.numbered(frame), moments, longest)
-
-    def counts_lines(self, name: str) -> bool:
-        """Whether it goes 1, 2, 3 or 10, 20, 30 down each receipt."""
-        receipt = pl.col(self.roles["basket"]).forward_fill().rle_id()
-        number = pl.col(name).cast(pl.Int64, strict=False)
-        first = (number / pl.max_horizontal(number.min(), 1) - pl.row_index()).over(receipt)
-        return bool(self.sample.select(first.is_between(0, 1).fill_null(False).mean() > 0.9).item())
-
-
-def grouped(tables: Sequence[Table]) -> Iterator[Choice]:
-    """Files with one header are read alike, though a column may be empty in one of them."""
-    groups: dict[tuple[str, ...], list[Table]] = {}
-    for table in tables:
-        groups.setdefault(tuple(table.header), []).append(table)
-    for group in groups.values():
-        some = group[:: -(-len(group) // _SAMPLED_FILES)]
-        sample = pl.concat([table.sample() for table in some])
-        yield Choice(group, sample.select(cells.unfilled(pl.all())), {})
 
 
 def by_name(choice: Choice, layout: Layout) -> Choice:
@@ -108,7 +38,7 @@ def by_name(choice: Choice, layout: Layout) -> Choice:
     choice = replace(choice, roles=layout.given(choice.tables[0].header))
     roles, sample = choice.roles, choice.sample
     usable = choice.free if len(sample) else sample.columns
-    is_part = len(sample) > 1000 or len(choice.tables) > _SAMPLED_FILES
+    is_part = len(sample) > 1000 or len(choice.tables) > SAMPLED_FILES
     for role in (role for role in layout.usual if role not in layout.named):
         names = [name for name in layout.candidates(role, usable) if name not in roles.values()]
         fitting = [name for name in names if choice.share(name, _CONTENT.get(role, "")) > 0.5]
@@ -156,9 +86,10 @@ def of_line_items(choice: Choice, layout: Layout, attributes: Sequence[str]) -> 
         elif "basket" in roles:
             _item(choice, layout)
             if not {"amount", "price"} & {*roles, *layout.named}:
-                sums = [name for name in choice.free if choice.share(name, cells.NUMBER) == 1]
+                sums = [name for name in choice.free if choice.share(name, _MONEY) == 1]
                 choice.fill("amount", [name for name in sums if place(name, _SUMS)])
-            stores(choice, layout.named, may_take=True)
+            choice = _without_lines_own(choice, layout)
+            stores.find(choice, layout.named, may_take=True)
     order = [*layout.usual, ATTRIBUTE.strip()]
     choice.roles = dict(sorted(roles.items(), key=lambda one: order.index(one[0].split()[0])))
     return choice
@@ -171,10 +102,9 @@ def _marks(choice: Choice, layout: Layout) -> None:
     for at, name in enumerate(others):
         if name == marked if given else not place(name, _OF_OTHERS):
             says = choice.share(name, _SAYS_UNSOLD) and choice.distinct(name) < 20
-            flags = place(name, layout.usual["cancelled"])
-            if says or (place(name, _STATUS) and not flags):
+            if says or place(name, _STATUS):
                 choice.roles[f"cancelled status {at}"] = name
-            elif given or flags:
+            elif given or place(name, layout.usual["cancelled"]):
                 sums = choice.share(name, cells.NUMBER) and choice.share(name, cells.FLAG) < 1
                 choice.fill(f"cancelled {at}", [name] if given or not sums else [])
 
@@ -275,7 +205,9 @@ def _item(choice: Choice, layout: Layout) -> None:
         words = [name for name in names if choice.share(name, _WORDS) > 0.5]
         finest = max(words + names, key=choice.distinct)
         rivals = words if finest in words else names
-        if all(choice.distinct(finest, name) < 1.1 * choice.distinct(finest) for name in rivals):
+        count = choice.distinct(finest)
+        alone = all(choice.distinct(finest, name) < 1.1 * count for name in rivals)
+        if alone and (not item or count > choice.distinct(item)):
             roles["item"] = finest
     if (item := roles.get("item")) and "name" not in layout.named:
         is_name = place(item, layout.usual["name"]) and choice.share(item, _DIGITS) < 0.5
@@ -289,60 +221,23 @@ def _item(choice: Choice, layout: Layout) -> None:
         choice.fill("quantity", [name for name in whole if 0 < choice.share(name, "^-") < 0.5])
 
 
-def stores(choice: Choice, named: Collection[str], *, may_take: bool) -> None:
-    """Find the column that tells apart receipts of one number. In doubt, ask the user."""
-    roles, key = choice.roles, choice.filling("basket")
-    if "item" not in roles:
-        return
-    item = roles["item"]
-    if place(roles.get("till", ""), "pos") and choice.counts_lines(roles["till"]):
+def _without_lines_own(choice: Choice, layout: Layout) -> Choice:
+    """A till, store or date that belongs to a line would cut its receipt into pieces."""
+    roles, item, key = choice.roles, choice.filling("item"), choice.filling("basket")
+    till, store, date = (
+        roles.get(r, "") * (r not in layout.named) for r in ("till", "store", "date")
+    )
+    if place(till, "pos") and choice.counts_lines(till):
         del roles["till"]  # In German, it is a line's position.
-    if place(shelf := roles.get("store", ""), "location.*") and "store" not in named:
-        settled = len(choice.sample) / 3 > choice.distinct(item) == choice.distinct(item, shelf)
-        runs = choice.sample.select(checks.begins_run(*key, *choice.filling("date", "time")).sum())
-        if settled and choice.distinct(*key, shelf) > 1.3 * runs.item():
+    if item and place(store, "location.*"):
+        settled = len(choice.sample) / 3 > choice.distinct(*item) == choice.distinct(*item, store)
+        if settled and choice.distinct(*key, store) > 1.3 * choice.runs(
+            *key, *choice.filling("date", "time")
+        ):
             del roles["store"]  # It is where the item is kept.
-    role = "till" if "store" in roles else "store"
-    if role in {*roles, *named} or not choice.free:
-        return
-    # The rows of a receipt have one time or, if there are no times of day, come together.
-    key, timed = [*key, _DAY, *choice.filling("store")], choice.has_clocks
-    sample = choice.sample.with_columns((choice.moments // (24 * times.HOUR)).alias(_DAY))
-    moment = choice.moments if timed else checks.begins_run(*key).cum_sum()
-    sample = sample.with_columns(**{_MOMENT: moment}).drop_nulls([key[0], item, _MOMENT])
-    count = replace(choice, sample=sample).distinct
-    whole, pieces = count(*key), count(*key, _MOMENT)
-    broken = pieces > max(whole + 1, whole * (1.05 if timed else 1.3))
-    distant = broken and choice.scattered(*choice.filling("basket"), longest=times.HOUR)
-
-    def may_be_store(name: str) -> bool:
-        if not 1 < count(name) <= whole < (parted := count(*key, name)) or place(name, _OF_MEALS):
-            return False
-        # A category parts receipts too, but it has no item in common with another.
-        shares = parted < len(sample) / 1.3 and count(item, name) > count(item)
-        return shares or (distant and not choice.counts_lines(name))
-
-    def mends(name: str) -> bool:
-        both = count(*key, name, _MOMENT)
-        return broken and both - count(*key, name) <= (pieces - whole) / 3 and both < 1.2 * pieces
-
-    def counts_own(name: str, least: float) -> bool:
-        """Whether each value has nearly every number from its first to its last, as a till has."""
-        rank = pl.struct(pl.col(key[0]).str.len_bytes().alias(""), key[0]).rank("dense")
-        ranks = sample.select(*key[1:], name, rank.over(key[1:])).group_by(*key[1:], name)
-        spans = ranks.agg((pl.col("").max() - pl.col("").min() + 1).alias(""))[""]
-        return bool(count(*key, name) > max(least * int(spans.sum()), 2 * len(spans), 1.2 * whole))
-
-    names = sorted(filter(may_be_store, choice.free), key=count) if broken or not timed else []
-    if mending := list(filter(mends, names)):
-        name = mending[0]
-        alone = all(count(other, name) == count(other) for other in mending)
-        if may_take and alone and (timed or counts_own(name, 0.9)):
-            roles[role] = name
-            return
-    for name in mending or [name for name in names if not timed and counts_own(name, 0.97)]:
-        raise ValueError(
-            f"{choice.tables[0].name}: rows with the same {key[0]} differ in {name}, as if stores "
-            f"or tills shared numbers. If they do, give `--column {role}={name}`; if these are "
-            f"whole receipts, give `--column {role}=`"
-        )
+    if item and date and not place(date, layout.usual["date"]):
+        repeats = choice.distinct(*key, date, *item) > 1.05 * choice.distinct(*key, *item)
+        if choice.distinct(*key, date) > 1.2 * choice.runs(*key) and not repeats:
+            del roles["date"]  # It is that of a batch, or the like.
+            return replace(choice)  # Its `moments` are worked out again.
+    return choice

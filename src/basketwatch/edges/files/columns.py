@@ -169,9 +169,9 @@ LINE_ITEMS = Layout(
         "price": "unitprice priceunit priceeach (item|product)price price itemcost (einzel)?preis "
         "sell(ing)?price prix(unitaire)? precio(unitario)? preco prezzo prijs harga 単価",
         "currency": _CURRENCY,
-        "cancelled": "(is|was|order|item|trans(action)?|receipt|check|fully)?(void(ed)?|deleted|"
-        "cancell?(ed|ation)?|refund(ed)?|return(ed)?|storn(o|iert)|annul(ee?|lato)|取消|"
-        "(anul|cancel)ad[oa])(at|on|by|date|time|flag|ind(icator)?|yn|reason|status)?",
+        "cancelled": "(is|was|order|item|trans(action)?|receipt|check)?(void(ed)?|deleted|取消|"
+        "cancell?(ed|ation)?|storn(o|iert)|annul(ee?|lato)|(anul|cancel)ad[oa])(at|on|date|time|"
+        "flag|ind|yn|reason)? (voided|cancell?ed)by (is|fully)?(refund|return)(ed)?(flag|ind)?",
         "customer": _codes("customer|household|member|loyalty|client|cliente|kunden?|会員"),
     },
     ("basket", "item|epc"),

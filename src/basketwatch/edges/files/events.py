@@ -63,7 +63,8 @@ class EventFiles:
     def _add_tables(
         self, sources: list[Source], settings: FileSettings, classifier: Classifier, note: Note
     ) -> None:
-        from basketwatch.edges.files import choice, tables, tabular_events  # polars is slow
+        # Polars is slow to import.
+        from basketwatch.edges.files import choice, sample, tables, tabular_events
 
         of_sales = columns.RECEIPTS.naming(settings.columns)
         of_reads = columns.READS.naming(settings.columns)
@@ -75,7 +76,7 @@ class EventFiles:
         source_of = {table.name: source for table, source in zip(read, sources, strict=True)}
         sales: list[tuple[tables.Table, columns.Roles]] = []
         reads = sales.copy()
-        for group in choice.grouped(read):
+        for group in sample.grouped(read):
             table, log = group.tables[0], choice.by_name(group, of_reads)
             layout, chosen, found = of_reads, log, reads
             if not choice.is_log(log, of_sales):

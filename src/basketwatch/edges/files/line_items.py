@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import polars as pl
 
-from basketwatch.edges.files import cells, checks, columns, lookalikes, numbers, times
-from basketwatch.edges.files.choice import ATTRIBUTE, Choice, stores
+from basketwatch.edges.files import cells, checks, columns, lookalikes, numbers, stores, times
+from basketwatch.edges.files.choice import ATTRIBUTE
 from basketwatch.edges.files.rows import Rows, Tables
 from basketwatch.edges.files.settings import FileSettings
 from basketwatch.edges.files.sources import Note
@@ -13,7 +13,7 @@ from basketwatch.edges.files.tables import SAMPLE
 
 _APART = 6 * times.HOUR
 _NOT_SO = rf"{cells.NO}|(?i)^(no[nt]?[ _-]|000[01]-)|par[tc]i[ae]l|partly|teil|request|pending"
-_UNSOLD = rf"(?i)(^|[\W_]){cells.UNSOLD}($|[\W_])"
+_UNSOLD = rf"(?i)(^|[\W_]){cells.UNSOLD}($|\s*[-(:,/]|[ _](by|in|order|item|line|sale))"
 _SOUND = pl.col("problem").is_null()
 _OF_RECEIPT = ("store", "till", "date", "time", "class")
 
@@ -156,7 +156,7 @@ def into_receipts(rows: Rows, named: Collection[str], note: Note) -> None:
         rows.put(receipt=parted.gather(rows.frame.select(run.cum_sum() - 1).to_series()))
     checks.receipts(rows, named, note)
     if len(rows.frame) > SAMPLE and not rows.tables[0].origin and "store" not in named:
-        _look_for_stores(rows, named)
+        stores.below_sample(rows, named)
     if len(rows.tables) > 1:
         # Exports that overlap hold the same receipt twice. One that is cut in two is put together.
         line = pl.selectors.by_name("item", "epc", "quantity", "amount", require_all=False)
@@ -165,22 +165,6 @@ def into_receipts(rows: Rows, named: Collection[str], note: Note) -> None:
         if len(twins):
             note(f"{len(twins):,} receipts are also in another file, and count once")
             rows.frame = rows.frame.join(twins, ["receipt", "file"], "anti", maintain_order="left")
-
-
-def _look_for_stores(rows: Rows, named: Collection[str]) -> None:
-    """The columns were chosen from the first rows, and a second store may begin below them."""
-    runs = rows.frame["receipt"].rle().struct.field("value")
-    again = runs.filter(~runs.is_first_distinct())
-    if len(runs) / 20 < len(again) and len(runs) < len(rows.frame) / 1.3:
-        places = rows.frame.filter(pl.col("receipt").is_in(again.head(500).implode()))
-        some = [
-            table.sample(own["line"])
-            for (file,), own in places.partition_by("file", as_dict=True).items()
-            if (table := rows.tables[file]).header == rows.tables[0].header
-        ]
-        roles = {role: name for role, name in rows.columns.items() if name in rows.tables[0].header}
-        if some and "basket" in roles:
-            stores(Choice(rows.tables, pl.concat(some), roles), named, may_take=False)
 
 
 def report_mixed_classes(frame: pl.DataFrame, outcome: str, note: Note) -> None:

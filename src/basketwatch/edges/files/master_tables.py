@@ -12,6 +12,7 @@ import polars as pl
 from basketwatch.edges.files import choice, columns, line_items, lookalikes, numbers, tables
 from basketwatch.edges.files.choice import ATTRIBUTE
 from basketwatch.edges.files.rows import Rows
+from basketwatch.edges.files.sample import grouped
 from basketwatch.edges.files.settings import MasterSettings
 from basketwatch.edges.files.sources import Note, Source
 from basketwatch.retail.master import Product, StoreFacts
@@ -107,7 +108,7 @@ class MasterTables:
 
         table = tables.read(Source(str(path), path), self._settings, lambda row: of(row).fit(row))
         own = of(table.header)
-        roles = choice.by_name(next(choice.grouped([table])), own).roles
+        roles = choice.by_name(next(grouped([table])), own).roles
         if own.lacks(roles):
             complaint = own.complaint(table.header, roles, "`master.columns.{role}`")
             raise ValueError(f"{path}: {complaint}")
