@@ -366,6 +366,18 @@ def test_a_customers_basket_may_span_stores(mine):
     assert "in 15 baskets" in mine(content, "--basket", "Customer").out
 
 
+def test_what_a_customer_buys_again_on_another_day_is_no_copy(mine, tmp_path):
+    content = "Order,Customer,Date,Item,Qty\n{0},ann,2026-03-0{0},tea,1\n"
+    (other := tmp_path / "other.csv").write_text(content.format(2))
+    [tea] = records(mine(content.format(1), other, "--basket", "Customer", "--json").out)
+    assert (tea["count"], tea["utility"]) == (1, 2)
+
+
+def test_orders_of_one_line_are_not_grouped_by_a_note(mine):
+    row = lambda n, b: [n, when(n), b[0], f"gate {n // 3}" * (n % 9 < 6 and n < 24)]  # noqa: E731
+    assert "in 30 baskets" in mine(rows("Order,Time,Item,Notes", row)).out
+
+
 def test_a_second_store_is_noticed_below_the_sample(mine):
     some = (
         [n % 6000, "ab"[n // 6000], GOODS[(n % 7 + at) % 5]] for n in range(7000) for at in (0, 1)

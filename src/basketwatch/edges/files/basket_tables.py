@@ -27,6 +27,7 @@ def of_line_items(
     note: Note,
 ) -> Loaded:
     """As in the engine, refund lines are not purchases, and a receipt of them is no basket."""
+    spanning = False
     for one in choices:
         key = one.filling("basket")
         unused = {"epc"} if one.filling("customer") == key else {"epc", "customer"}
@@ -34,7 +35,7 @@ def of_line_items(
         usual = layout.candidates("basket", key) or columns.plain(key[0]) == "name"
         instead = len(key) > 1 or layout.candidates("basket", one.free)
         if "basket" in layout.named and instead and not usual:
-            unused |= {"store", "till", "date", "time"}
+            unused, spanning = unused | {"store", "till"}, True
             note(f"a basket is all the rows of one {' and '.join(key)}, at any store and time")
         one.roles = {role: name for role, name in one.roles.items() if role not in unused}
     rows = line_items.read([pair for one in choices for pair in one.found], settings, note)
@@ -48,8 +49,9 @@ def of_line_items(
     names = checks.names(rows, settings.columns)
     rows.frame = rows.frame.drop("problem", "name", strict=False)
     if "time" in rows:
-        rows.put(time=times.roughly(rows.frame, settings.dates))
-        rows.frame = rows.frame.drop("date")
+        # If baskets span days, a time only tells a purchase from its copy in another file.
+        moments = {"when" if spanning else "time": times.roughly(rows.frame, settings.dates)}
+        rows.frame = rows.frame.drop("date", "time").with_columns(**moments)
     line_items.into_receipts(rows, settings.columns, note)
     worth, decimals = _worth(rows, note)
     kept = pl.selectors.starts_with(ATTRIBUTE), "file", "line", "receipt", "item", "amount"

@@ -141,7 +141,10 @@ def _basket(choice: Choice, layout: Layout) -> None:
         # One that is the same in all rows, or is each row's own in one sale, gives way to another.
         count = choice.distinct(roles["basket"])
         if len(sample) > 20 and (count == 1 or (count == len(sample) and choice.has_clocks)):
-            choice.fill("basket", sorted(filter(is_receipt, choice.free), key=choice.distinct)[-1:])
+            full = [n for n in choice.free if not sample[n].has_nulls() and is_receipt(n)]
+            when = choice.filling("date", "time")
+            full = [n for n in full if choice.distinct(n, *when) == choice.distinct(n)]
+            choice.fill("basket", sorted(full, key=choice.distinct)[-1:])
     elif names := [n for n in choice.free if sample[n].n_unique() > 2 and is_receipt(n)]:
         roles["basket"] = max(names, key=choice.distinct)
     elif "customer" in roles and choice.filling("date", "time"):

@@ -42,7 +42,7 @@ def read(tables: Tables, settings: FileSettings, note: Note) -> Rows:
     rows.put(**{role: empty for role, empty in absent.items() if role not in rows})
     rows.put(**{role: cells.unfilled(pl.col(role)) for role in ("basket", "item")})
     rows.check_codes("basket", "item", "epc", "store", "till", "customer", "currency")
-    _complete(rows)
+    _complete(rows, settings.columns)
     if "name" in rows and rows.frame["item"].has_nulls():
         _name_items(rows)
     for role in rows.columns:
@@ -74,7 +74,7 @@ def _compact(part: pl.DataFrame) -> pl.DataFrame:
     return times.parted(part).cast({pl.String: pl.Categorical})
 
 
-def _complete(rows: Rows) -> None:
+def _complete(rows: Rows, named: Collection[str]) -> None:
     """Some exports give what belongs to the whole receipt, even its number, on its first line."""
     basket = pl.col("basket")
     if rows.frame["basket"].has_nulls():
@@ -88,7 +88,7 @@ def _complete(rows: Rows) -> None:
         apart = pl.any_horizontal(twice.over("file"), total, *others).fill_null(False)
         rows.put(basket=pl.when(apart).then(basket).otherwise(basket.forward_fill().over("file")))
         lost = rows.frame.filter(pl.col("item").is_not_null() & ~total)["basket"].is_null()
-        if lost.sum() > max(len(lost) / 3, 5):
+        if "basket" not in named and lost.sum() > max(len(lost) / 3, 5):
             raise ValueError(
                 f"{rows.first(~numbered)}: {rows.columns['basket']} is empty in {lost.sum():,} "
                 "rows, which do not clearly continue the receipt above: fill it in, or name "
@@ -159,7 +159,7 @@ def into_receipts(rows: Rows, named: Collection[str], note: Note) -> None:
         stores.below_sample(rows, named)
     if len(rows.tables) > 1:
         # Exports that overlap hold the same receipt twice. One that is cut in two is put together.
-        line = pl.selectors.by_name("item", "epc", "quantity", "amount", require_all=False)
+        line = pl.selectors.by_name("item", "epc", "quantity", "amount", "when", require_all=False)
         copies = rows.frame.group_by(receipt, "file").agg(content=pl.struct(line).hash().sum())
         twins = copies.sort("file").filter(~pl.struct(receipt, "content").is_first_distinct())
         if len(twins):
