@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 
@@ -17,6 +17,7 @@ from basketwatch.retail.records import Retract
 from tests.retail.scenes import Disk
 
 _SETTINGS = Config()
+_WINDOW = timedelta(days=28)
 _OUTCOMES = "used", "duplicate", "ignored", "rejected"
 
 
@@ -33,7 +34,8 @@ class Output:
     def add(self, records):
         for record in records:
             if isinstance(record, Transaction):
-                assert (record.store, record.id) not in self.transactions, record
+                if known := self.transactions.get((record.store, record.id)):
+                    assert record.time - datetime.fromisoformat(known["time"]) > _WINDOW, record
                 self.transactions[record.store, record.id] = msgspec.to_builtins(record)
             elif isinstance(record, Retract):
                 del self.transactions[record.store, record.id]

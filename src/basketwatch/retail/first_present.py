@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from math import inf
+from operator import attrgetter
 from statistics import median_high, median_low
 
 from basketwatch.retail.arrival import Arrival
@@ -19,7 +20,8 @@ def first_present(arrivals: Iterable[Arrival]) -> float:
     clock that fails falls back to its maker's date, and one in the future is refused anyway.
     """
     voters: defaultdict[tuple[str, bool], list[Arrival]] = defaultdict(list)
-    for mark in {arrival.mark: arrival for arrival in arrivals}.values():
+    every = sorted({one.mark: one for one in arrivals}.values(), key=attrgetter("number"))
+    for mark in every:
         voters[mark.store, bool(mark.device)].append(mark)
     least = min(max(map(len, voters.values())), FEW + 1)
     sides = [marks for marks in voters.values() if len(marks) >= least]
@@ -29,9 +31,10 @@ def first_present(arrivals: Iterable[Arrival]) -> float:
         return median_low(times[-2 * FEW - 1 :] or [-inf])
 
     middle = sorted(sides, key=recent_time)[len(sides) // 2]
-    return min(
-        median_high(mark.time for mark in marks[:first])
-        for marks in voters.values()
-        if recent_time(marks) > recent_time(middle, marks[-1].number) - FAR
-        for first in (1, 2 * FEW + 1, 100)
-    )
+    starts = []
+    for marks in voters.values():
+        if recent_time(marks) > recent_time(middle, marks[-1].number) - FAR:
+            starts += [median_high(m.time for m in marks[:first]) for first in (2 * FEW + 1, 100)]
+            if marks[0].time > recent_time(every, marks[0].number) - FAR:
+                starts.append(marks[0].time)  # A shop that sells seldom starts long before those.
+    return min(starts)
