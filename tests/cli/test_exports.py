@@ -378,6 +378,13 @@ def test_orders_of_one_line_are_not_grouped_by_a_note(mine):
     assert "in 30 baskets" in mine(rows("Order,Time,Item,Notes", row)).out
 
 
+def test_numbered_columns_stay_so_with_one_number_missing_or_no_rows(mine):
+    header = "Order,Item1,Item2,Item3,Item4"
+    outcome = mine(rows(header, lambda n, b: [n or "", *padded(b)]), "--json")
+    assert {item for one in records(outcome.out) for item in one["items"]} == set(GOODS)
+    assert "there is no basket" in mine(header).err
+
+
 def test_a_second_store_is_noticed_below_the_sample(mine):
     some = (
         [n % 6000, "ab"[n // 6000], GOODS[(n % 7 + at) % 5]] for n in range(7000) for at in (0, 1)

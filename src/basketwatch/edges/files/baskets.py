@@ -7,7 +7,7 @@ from typing import Literal
 
 import polars as pl
 
-from basketwatch.edges.files import basket_lines, basket_tables, choice, columns, tables
+from basketwatch.edges.files import basket_lines, basket_tables, choice, columns, tables, wide
 from basketwatch.edges.files.basket_lines import Loaded
 from basketwatch.edges.files.sample import Choice, grouped
 from basketwatch.edges.files.settings import FileSettings
@@ -82,6 +82,8 @@ def _format(
     """A table that is not understood is an error: read as baskets, it would give nonsense."""
     table, roles, sample = chosen.tables[0], chosen.roles, chosen.sample
     text = bool(table.blocks)
+    if table.headed and sample.is_empty() and wide.numbered(table.header, strictly=True):
+        raise ValueError(f"there is no basket in {table.name}: did its export fail?")
     if table.origin and not layout.lacks(roles) and not (given == "attributes" and classes):
         # One column of text may be a basket a line, in which items need no quotes.
         lone = text and table.origin.header == [roles["item"]]

@@ -156,7 +156,6 @@ def _spread(choice: Choice, layout: Layout) -> wide.Spread | None:
     sample, table, item = choice.sample, choice.tables[0], choice.roles.get("item")
     key, classed = choice.filling("basket", "store", "date", "time"), choice.filling("class")
     lone = "basket" not in choice.roles or choice.distinct(*key) > 0.9 * len(sample)
-    lone = lone and not any(sample[name].has_nulls() for name in choice.filling("basket"))
     if "item" not in layout.named:
         # A product may be called "Ticket" or "Dates", and its quantities may look like receipts.
         doubtful = [
@@ -170,6 +169,7 @@ def _spread(choice: Choice, layout: Layout) -> wide.Spread | None:
         found = wide.numbered(table.header, strictly=strictly or bool(item))
         if found and lone and not (table.blocks and found.columns == table.header):
             return found
+    lone = lone and not any(sample[name].has_nulls() for name in choice.filling("basket"))
     holders = [item] if item else choice.free * lone
     lists = [wide.listing(sample[name], joined=lone) for name in holders]
     return next(filter(None, lists)) if sum(map(bool, lists)) == 1 else None
