@@ -1,7 +1,7 @@
 """A checkpoint: state to the disk, then output to Kafka, each exactly once."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple, Protocol
 from uuid import uuid4
 
@@ -16,6 +16,9 @@ from basketwatch.ledger import Change
 
 OUTBOX = ("daemon", "", "outbox")
 """The kind, owner and key of the row that holds the last checkpoint's outbox."""
+
+_LONGEST_STAGED = 3.0
+"""An open transaction holds up the readers of its topics, so it waits no longer for the disk."""
 
 
 class Checkpoint(NamedTuple):
@@ -85,10 +88,11 @@ class Committer:
         outbox = Outbox(encoded, checkpoint.offsets, uuid4().hex, self._stamp, checkpoint.parcels)
         # 2. Keep the changes together with the outbox. While the disk works, send it uncommitted.
         kept = self._beside.submit(self._keeper.keep, checkpoint.changes, outbox)
-        if not self._keeper.in_outbox:
-            with self._watchdog.waiting_for("Kafka to take the output"):
-                self._publisher.stage(outbox)
-        kept.result()
+        try:
+            if not self._keeper.in_outbox:
+                self._stage(outbox, kept)
+        finally:  # If the state were closed under that write, it would be tried again and again.
+            kept.result()
         # 3. Publish the outbox and its stamp, in one Kafka transaction.
         self.publish(outbox)
         # 4. Tell the dashboard.
@@ -99,3 +103,9 @@ class Committer:
     def publish(self, outbox: Outbox) -> None:
         self._watchdog.insist("Kafka to take the output", lambda: self._publisher.publish(outbox))
         self._stamp = outbox.stamp
+
+    def _stage(self, outbox: Outbox, kept: Future[None]) -> None:
+        with self._watchdog.waiting_for("Kafka to take the output"):
+            self._publisher.stage(outbox)
+            if wait([kept], _LONGEST_STAGED).not_done:
+                self._publisher.withdraw()

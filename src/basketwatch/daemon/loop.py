@@ -77,13 +77,13 @@ class Loop:
         self._gaps = 0
         self._logged = time.monotonic()
 
-    def rebuild(self, published_until: Offsets, firing: Callable[[], list[Alert]]) -> None:
+    def rebuild(self, published_until: Offsets) -> None:
         """Read up to these offsets, and publish only that of what they cause which Kafka lacks."""
         self._published_until = published_until
         self.run(published_until)
         if self.source.stopped:
             self._published_until = {}
-            for record in self.repeats.missed(firing(), whole=not self._gaps):
+            for record in self.repeats.missed(whole=not self._gaps):
                 self._add(record)
 
     def run(self, until: Offsets | None) -> None:
@@ -140,6 +140,8 @@ class Loop:
         for record in [*output, *self._snapshots.take(wait=wait)]:
             if not isinstance(record, SnapshotJob):
                 self._add(record)
+        for alert in self.repeats.abandoned(output):
+            self._add(alert)
 
     def _add(self, record: Record) -> None:
         if self.repeats.is_new(record):

@@ -46,7 +46,7 @@ def run(config: Config, folder: Path, server: Server | None, *, until_end: bool)
             recovery.stored_outbox(engine.ledger),
             recovery.stored_position(engine.ledger),
         )
-        repeats = Repeats(engine.ledger)
+        repeats = Repeats(engine.ledger, partial(_firing, engine, lock))
         decoding = decoders(inputs, engine.classifier.timezone, watchdog)
         answers, webhooks = Journal(store, engine, lock), Webhooks(config.webhooks)
         services = stack.enter_context(serve(config, engine, lock, answers.keep, server))
@@ -91,7 +91,7 @@ def run(config: Config, folder: Path, server: Server | None, *, until_end: bool)
                 "Acknowledgements and snoozes cannot be recovered"
             )
             position.offsets = dict.fromkeys(published, 0) | position.offsets
-            loop.rebuild(published, partial(_firing, engine, lock))
+            loop.rebuild(published)
             logs.info("rebuilt", window=_window_size(engine))
         loop.run(ask(source.ends) if until_end else None)
         if not stopping.is_set():

@@ -11,11 +11,15 @@ from uuid import uuid4
 
 import pytest
 from kafka import OffsetAndMetadata, TopicPartition, errors
-from kafka.protocol.consumer import FetchRequest
+from kafka.net.manager import KafkaConnectionManager
+from kafka.protocol.consumer import FetchRequest, OffsetFetchRequest
+from kafka.protocol.metadata import FindCoordinatorRequest
 from kafka.record import MemoryRecords
 
 from basketwatch.edges.kafka.clients import Admin, Producer, connect
 from basketwatch.edges.kafka.cluster import Cluster
+from basketwatch.edges.kafka.messages import Message
+from basketwatch.edges.kafka.publisher import Outbox, Publisher
 from basketwatch.edges.kafka.settings import KafkaSettings
 from tests.daemon.broker import wait_until
 
@@ -105,6 +109,36 @@ def test_no_step_waits_for_ever_and_a_discarded_producer_stops(broker, cluster, 
         assert isinstance(other.submit(steps[step]).exception(5), errors.KafkaTimeoutError)
         producer.discard()
         wait_until(lambda: not producer._sender.is_alive(), "the producer to stop", 5)
+
+
+def test_a_commit_in_doubt_is_not_judged_by_a_former_coordinator(cluster, topic, monkeypatch):
+    """Whoever asks no broker in particular gets one that was frozen before the second commit."""
+    send, misled, answers = KafkaConnectionManager.send, set(), []
+
+    def sending(manager, request, node_id=None, **options):
+        if isinstance(request, FindCoordinatorRequest) and node_id is None:
+            misled.add(manager)
+        if not isinstance(request, OffsetFetchRequest):
+            return send(manager, request, node_id, **options)
+        answers.append(send(manager, request, node_id, **options))
+        return answers[0 if manager in misled else -1]
+
+    first, second = (
+        Outbox([Message("rejects", b"key", stamp.encode())], {(topic, 0): 0}, stamp, previous)
+        for stamp, previous in [("first", ""), ("second", "first")]
+    )
+    with closing(Cluster(KafkaSettings(cluster.settings.brokers, topic))) as own:
+        own.create({name: {} for name in own.settings.outputs.values()}, 1)
+        with closing(Publisher(own, topic)) as publisher:
+            publisher.publish(first)
+            wait_until(lambda: publisher.progress().stamps, "the first stamp", 10)
+            monkeypatch.setattr(KafkaConnectionManager, "send", sending)
+            assert publisher.progress().stamps == {"first"}
+            publisher.publish(second)
+            publisher.close()  # As if the answer to that commit had been lost.
+            publisher.publish(second)
+        own.producer(topic, 60, 1000).discard()  # This waits until the last commit can be read.
+    assert values(cluster, f"{topic}-rejects") == [b"first", b"second"]
 
 
 def test_records_behind_one_that_is_refused_keep_nobody_waiting(broker, cluster, topic):

@@ -76,6 +76,30 @@ def test_a_rebuild_publishes_the_alerts_and_last_transactions_that_kafka_lacks(d
     assert [len(versions) for versions in site.history().values()] == [1] * 4
 
 
+def test_an_alert_that_a_rebuild_does_not_cause_again_is_resolved_unless_it_is_anothers(deploy):
+    site = deploy(partitions=1)
+    other = deploy(inputs=site.inputs)
+    shared = f"topics.alerts = '{site.name}-alerts'"
+    site.produce([sale(f"r-{n}", n, "abcd") for n in range(2)])
+    site.configure("".join(map(WATCH.format, "abc")), shared)
+    other.configure(WATCH.format("d"), shared)
+    site.run_to_end()
+    other.run_to_end()
+    shutil.rmtree(site.state)
+
+    def resolved_after_a_sale_at(hour):
+        site.produce([sale(f"at-{hour}", hour * 3600, "c")])
+        site.run_to_end()
+        alerts = site.published("alerts")
+        assert sorted(a["items"][0] for a in alerts if a["state"] == "firing") == list("abcd")
+        return sorted(a["items"][0] for a in alerts if a["state"] == "resolved")
+
+    site.configure(WATCH.format("c"), shared)
+    assert resolved_after_a_sale_at(23) == []
+    assert resolved_after_a_sale_at(25) == ["a", "b"]
+    assert resolved_after_a_sale_at(26) == ["a", "b"]
+
+
 def test_workers_refuse_to_go_on_without_their_state(deploy):
     site = deploy("[money]\ncurrency = 'EUR'", kafka="shards = 1", partitions=1)
     site.produce([sale("r-0", 0, "a")])

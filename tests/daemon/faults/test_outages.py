@@ -2,17 +2,23 @@
 
 import resource
 import shutil
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from kafka import TopicPartition, errors
 
 from basketwatch.config import load
+from basketwatch.daemon import commit
 from basketwatch.daemon.needs import Needs
+from basketwatch.daemon.watchdog import Watchdog
 from basketwatch.edges.kafka.cluster import Cluster
 from basketwatch.edges.kafka.messages import Message
 from basketwatch.edges.kafka.publisher import FencedError, Outbox, Publisher
+from basketwatch.engine.output import Reject
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import sale
 from tests.daemon.faults.scenario import FULL, SETTINGS, assert_same_as_undisturbed, instalments
@@ -58,6 +64,44 @@ def test_a_broker_that_is_absent_killed_or_frozen_and_a_full_disk(broker, deploy
 
     daemon.stop()
     assert_same_as_undisturbed(site, deploy)
+
+
+@pytest.fixture
+def slow_disk(deploy, monkeypatch):
+    """A commit of one reject, to a disk that writes only once `freed` is set."""
+    monkeypatch.setattr(commit, "_LONGEST_STAGED", 0.1)
+    config, freed = load((site := deploy(partitions=1)).config), threading.Event()
+    watchdog = Watchdog(600, threading.Event())
+    disk = commit.Disk(SimpleNamespace(write=lambda rows: freed.wait()), watchdog)
+    checkpoint = commit.Checkpoint([], [Reject("here", "why")], {(site.reads, 0): 0}, [])
+    with closing(Cluster(config.kafka)) as cluster, ThreadPoolExecutor(1) as other:
+        Needs(config).prepare(cluster)
+        with closing(Publisher(cluster, site.name)) as publisher:
+            committer = commit.Committer(disk, publisher, watchdog, lambda records: None, "")
+            yield site, cluster, freed, lambda: other.submit(committer.commit, checkpoint)
+            freed.set()
+
+
+def test_output_that_waits_for_the_disk_holds_up_no_reader_of_its_topic(slow_disk):
+    site, cluster, freed, start = slow_disk
+    committing, rejects = start(), TopicPartition(f"{site.name}-rejects", 0)
+    with cluster.consumer() as reader:
+        wait_until(lambda: reader.end_offsets([rejects])[rejects], "the abort", 20)
+    assert site.published("rejects") == []
+    freed.set()
+    committing.result()
+    wait_until(lambda: site.published("rejects"), "the commit", 20)
+    assert [one["source"] for one in site.published("rejects")] == ["here"]
+
+
+def test_a_commit_that_is_fenced_leaves_no_write_running(slow_disk):
+    site, cluster, freed, start = slow_disk
+    Publisher(cluster, site.name).close()
+    committing = start()
+    with pytest.raises(TimeoutError):
+        committing.result(1.5)
+    freed.set()
+    assert isinstance(committing.exception(), FencedError)
 
 
 def test_a_stuck_client_ends_the_process_with_a_message(broker, deploy):

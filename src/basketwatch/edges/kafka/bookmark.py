@@ -1,7 +1,7 @@
 """How far the daemon has come, in a header of its output. Kafka forgets a group within days."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from typing import Any
 
 from msgspec import DecodeError, Struct, json
 
@@ -10,7 +10,7 @@ from basketwatch.edges.kafka.settings import Output
 
 HEADER = "basketwatch-progress"
 MARKED: tuple[Output, ...] = ("transactions", "alerts", "rejects")
-"""In each of these, the last message of a commit has the header."""
+"""In each of these, the last message of a commit has the header. So has every alert."""
 
 _TAIL = 20_000
 
@@ -26,6 +26,14 @@ class Bookmark(Struct):
         by_id = {one.id: [offsets.get(p, 0) for p in one.partitions] for one in inputs.values()}
         return cls(name, stamp, by_id)
 
+    @classmethod
+    def on(cls, record: Any) -> "Bookmark | None":
+        """Read the header of a published record, if it has one."""
+        try:
+            return json.decode(dict(record.headers)[HEADER] or b"", type=cls)
+        except (KeyError, DecodeError):
+            return None
+
     def offsets_in(self, inputs: Mapping[str, Topic]) -> Offsets:
         return {
             partition: offset
@@ -40,11 +48,9 @@ def last_bookmark(cluster: Cluster, inputs: Iterable[str]) -> tuple[str, Offsets
     """The stamp and input offsets of the last commit under this name whose output Kafka holds."""
     settings, topics, found = cluster.settings, cluster.existing(inputs), []
     for record in cluster.records(cluster.partitions(settings.outputs[o] for o in MARKED), _TAIL):
-        with suppress(KeyError, DecodeError):
-            bookmark = json.decode(dict(record.headers)[HEADER] or b"", type=Bookmark)
-            if bookmark.name == settings.name:
-                offsets = bookmark.offsets_in(topics)
-                found.append((sum(offsets.values()), record.timestamp, bookmark.stamp, offsets))
+        if (bookmark := Bookmark.on(record)) and bookmark.name == settings.name:
+            offsets = bookmark.offsets_in(topics)
+            found.append((sum(offsets.values()), record.timestamp, bookmark.stamp, offsets))
     return max(found, key=lambda one: one[:2])[2:] if found else None
 
 

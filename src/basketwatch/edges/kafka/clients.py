@@ -14,6 +14,7 @@ from kafka.admin import ConfigResource
 from kafka.consumer.fetcher import Fetcher
 from kafka.future import Future
 from kafka.net.compat import KafkaNetClient
+from kafka.protocol.metadata import FindCoordinatorRequest
 
 REFUSED = (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
 
@@ -42,6 +43,12 @@ class _Network(KafkaNetClient):  # type: ignore[misc]
 
 class Producer(KafkaProducer):  # type: ignore[misc]
     """Raises KafkaTimeoutError after `max_block_ms` without progress. Then `discard` it."""
+
+    def init_transactions(self) -> None:
+        """Also note, as `fenced_by`, the broker that has settled all earlier transactions."""
+        super().init_transactions()
+        node = self._transaction_manager._transaction_coordinator
+        self.fenced_by = int(node.removeprefix("coordinator-"))
 
     def confirm(self, sent: Sequence[Any]) -> None:
         """Raise unless the broker has every record. A commit would succeed without some of them.
@@ -103,9 +110,14 @@ class _Fetcher(Fetcher):  # type: ignore[misc]
 
 
 class Admin(KafkaAdminClient):  # type: ignore[misc]
-    def ask(self, request: object) -> Any:
-        """Any broker's own answer to a request."""
-        return self._manager.run(self._manager.send, request)
+    def ask(self, request: object, broker: int | None = None) -> Any:
+        """The answer of that broker, or of any, to a request."""
+        return self._manager.run(self._manager.send, request, broker)
+
+    def find_coordinator(self, group: str, broker: int) -> None:
+        """Take this broker's word for a group's coordinator. The library would take any one's."""
+        found = self.ask(FindCoordinatorRequest(key=group, key_type=0, max_version=3), broker)
+        self._manager.cluster.add_coordinator(found, "group", group, synthesize_node_id=False)
 
     def topic_settings(self, topic: str) -> dict[str, str]:
         """`describe_configs` hides errors: a denial looks like a broker that lags behind."""

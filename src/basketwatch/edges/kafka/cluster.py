@@ -191,10 +191,16 @@ class Cluster:
         with self.admin() as admin:
             return admin.topic_settings(topic)[key]
 
-    def committed(self, *groups: str) -> dict[Partition, Any]:
-        """The offsets of consumer groups, each with its metadata."""
+    def committed(self, *groups: str, guide: int | None = None) -> dict[Partition, Any]:
+        """The offsets of consumer groups, each with its metadata.
+
+        `guide` is the broker to ask for their coordinators, if not just any will do.
+        """
         # A new client, since one keeps asking the coordinator that it first found.
         with self._connect(Admin) as admin:
+            if guide is not None:
+                for group in groups:
+                    admin.find_coordinator(group, guide)
             found = admin.list_group_offsets(list(groups))
         return {partition: at for group in groups for partition, at in found[group].items()}
 

@@ -85,7 +85,13 @@ class Publisher:
         self._producer: Producer | None = self._connect()
 
     def progress(self) -> Progress:
-        committed = self._cluster.committed(self._name)
+        """What Kafka has recorded, once every former producer's transaction is settled.
+
+        A broker that has just thawed may name itself as the group's coordinator, and give offsets
+        that are out of date. The broker that settled those transactions knows who took over.
+        """
+        with self._discarding_on_failure():
+            committed = self._cluster.committed(self._name, guide=self._connected().fenced_by)
         return Progress(
             {partition: at.offset for partition, at in committed.items()},
             {at.metadata for at in committed.values()},
@@ -98,20 +104,27 @@ class Publisher:
                 self._send(self._producer, outbox)
                 self._staged = outbox
 
+    def withdraw(self) -> None:
+        """Abort what is staged, if anything. `publish` then sends it again."""
+        staged, self._staged = self._staged, None
+        if self._producer and staged:
+            with suppress(ConnectionError), self._discarding_on_failure():
+                self._producer.abort_transaction()
+
     def publish(self, outbox: Outbox) -> None:
         """Publish all of it or none. After a ConnectionError, call again with the same outbox."""
         with self._discarding_on_failure():
             if self._producer is None:
-                self._producer, self._surveyed = self._connect(), 0.0
                 progress = self.progress()
                 if outbox.stamp in progress.stamps:
                     return
                 if not progress.knows(outbox):
                     raise FencedError(self._name)
+            producer = self._connected()
             if self._staged is not outbox:
-                self._send(self._producer, outbox)
+                self._send(producer, outbox)
             self._staged = None
-            self._producer.commit_transaction()
+            producer.commit_transaction()
 
     def close(self) -> None:
         if self._producer is not None:
@@ -130,6 +143,11 @@ class Publisher:
             if fenced and time.monotonic() > self._doubt_until:
                 raise FencedError(self._name) from None
             raise ConnectionError(str(error)) from None
+
+    def _connected(self) -> Producer:
+        if self._producer is None:
+            self._producer, self._surveyed = self._connect(), 0.0
+        return self._producer
 
     def _connect(self) -> Producer:
         # A transaction outlives the daemon's patience, so a refused one means a second daemon.
@@ -164,7 +182,7 @@ class Publisher:
             return {}
         bookmark = json.encode(Bookmark.at(self._name, outbox.stamp, outbox.offsets, self._inputs))
         last = {
-            output: number
+            (output, number if output == "alerts" else None): number
             for number, (output, key, value) in enumerate(outbox.messages)
             if output in MARKED
             and len(key) + len(value or b"") + len(bookmark) < self.limits[output] // 2

@@ -66,9 +66,8 @@ class Source(Reader):
     def _hold(self, partition: Partition, records: list[Any]) -> None:
         every = [p for name in self._names for p in self._topics[name].partitions]
         self._merge.add(partition, records, rank=every.index(partition) / len(every))
-        marked = self._fetched[partition] - records[0].offset > len(
-            records
-        )  # a commit takes an offset
+        # A commit's marker takes an offset, but is no record.
+        marked = self._fetched[partition] - records[0].offset > len(records)
         self._settled = max(self._settled, time.monotonic() + (_SETTLE if marked else _GATHER))
 
     def _turn(self) -> None:
