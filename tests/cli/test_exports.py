@@ -124,6 +124,41 @@ TIMED = {
         "Payment Status",
         lambda at, void: first(at, "REFUNDED" if void else "partially_refunded")[0],
     ),
+    "a void on the first line, as the number is": lines(
+        "Order,Date,Voided,Item",
+        lambda n, at, i: [*first(at, n, when(n), "x" * (n >= 30)), i],
+        LINES + UNSOLD,
+    ),
+    "an order's void on its first line": marked("Order Void", lambda at, v: "x" * (v and not at)),
+    "many voids, all on first lines": lines(
+        "Order,Date,Item,Void",
+        lambda n, at, i: [n, when(n), i, "x" * (n >= 30 and not at)],
+        LINES + [(n, at, GOODS[at]) for n in range(30, 35) for at in range(3)],
+    ),
+    "a refunded order whose number comes on other days": lines(
+        "Order,Date,Item,Total,Refunded Amount",
+        lambda n, at, i: [n % 10, day(n), i, *first(at, "9.00", 9 * (n >= 30))],
+        LINES + UNSOLD,
+    ),
+    "a refund's date": marked("Refunded At", lambda _, void: when(1) * void),
+    "a full refund": marked("Refund Type", lambda _, void: "full" if void else "partial"),
+    **{
+        f"a refund shown by {header}": lines(
+            f"Order,Date,Item,{header}",
+            lambda n, at, i, cells=cells: [n, when(n), i, *cells(at, PRICES[i], n >= 30)],
+            LINES + UNSOLD,
+        )
+        for header, cells in {
+            "Qty,Refunded Quantity": lambda at, p, void: [2, 2 if void else at % 2],
+            "Price,Refund Amount": lambda at, p, void: [p, p if void else at % 2],
+            "Price,Total Refunded": lambda at, p, void: [p, 5 if void else 1],
+            "Price,Total,Refunded Amount,Refund Date": lambda at, p, void: [
+                p,
+                *first(at, "40.00", "40.00" if void else "30.00", day(0)),
+            ],
+            "Total,Refunded Amount": lambda at, p, void: first(at, "9.00", 9 * void),
+        }.items()
+    },
     "a voided line among others": lines(
         "Check,Time,Item,Status",
         lambda n, at, i: [n, when(n), i, "Void" * (at == 9)],
@@ -212,7 +247,7 @@ UNTIMED = {
     "a count and numbered columns": rows(
         "Item(s),Item 1,Item 2,Item 3,Item 4", lambda _, b: [len(b), *padded(b)]
     ),
-    "an unknown header over one column": rows("Ostokset", lambda _, b: [",".join(b)]),
+    "a header over one column": rows("Artikel", lambda _, b: [",".join(b)]),
     "a header over ragged rows": rows("Items", lambda _, b: b),
     "ids before ragged rows": rows("", lambda n, b: [f"T{n}", *b]),
     "braces": rows("transactionID,items", lambda n, b: [n, "{" + ",".join(b) + "}"]),
@@ -229,6 +264,14 @@ UNTIMED = {
     ),
     "a date of each line": lines("Order,Item,Baked", lambda n, at, i: [n, i, day(at * 7)]),
     "a flag of each line": lines("Order,Item,Organic", lambda n, at, i: [n, i, at % 2]),
+    "a label before each line": "".join(f"T{n}: {', '.join(b)}\n" for n, b in enumerate(BASKETS)),
+    "line breaks in a cell": rows("Order,Items", lambda n, b: [n, "\n".join(b)]),
+    "JSON on several lines": rows("Order,Items", lambda n, b: [n, json.dumps(b, indent=1)]),
+    "a line break in a name": lines("Order,Item", lambda n, _, i: [n, i.replace(" ", "\n")]),
+    "one-hot with names": rows(",".join(GOODS), lambda _, b: [g * (g in b) for g in GOODS]),
+    "one-hot with ids and names": rows(
+        ",".join(["TID", *GOODS]), lambda n, b: [n, *(g * (g in b) for g in GOODS)]
+    ),
     "a list a line": "".join(f"{basket}\n" for basket in BASKETS),
     "a tuple in a cell": rows("id,goods", lambda n, b: [n, str(tuple(b))]),
 }
@@ -392,8 +435,32 @@ def test_a_second_store_is_noticed_below_the_sample(mine):
     assert "`--column store=Zweig`" in mine(table("Ticket,Zweig,Item", some)).err
 
 
-def test_a_first_basket_of_rare_items_is_no_title(mine):
-    outcome = mine("eel,gin\n" + rows("", lambda _, b: b), "--json")
+def test_the_user_settles_whether_a_void_on_a_first_line_is_the_receipts(mine):
+    content = marked("Void", lambda at, void: "x" * (void and not at))
+    assert "only on first lines" in mine(content).err.splitlines()[-1]
+    assert_counts(mine(content, "--column", "cancelled_receipt=Void", "--json"))
+    assert "in 33 baskets" in mine(content, "--column", "cancelled=Void").out
+
+
+def test_the_parts_of_a_baskets_key_may_hold_slashes(mine):
+    content = "A,B,Item\nx/y,z,tea\nx,y/z,jam\n"
+    assert "in 2 baskets" in mine(content, "--basket", "A", "--basket", "B").out
+
+
+def test_a_product_may_be_in_every_basket_of_a_one_hot_table(mine):
+    row = lambda n, b: [*((1 + n % 3) * (g in b) for g in GOODS), 1 + n % 2, len(b), 20 + n % 9]  # noqa: E731
+    found = records(mine(rows(",".join([*GOODS, "bag", "n_items", "Alter"]), row), "--json").out)
+    assert {item for one in found for item in one["items"]} == {*GOODS, "bag"}
+
+
+@pytest.mark.parametrize("header", ["TID,tea,jam", ",tea,jam"])
+def test_a_one_hot_header_is_no_basket(mine, header):
+    assert "there is no basket" in mine(header + "\n").err
+
+
+@pytest.mark.parametrize("basket", ["eel,gin", "eel", "extra virgin olive oil", "SKU12345"])
+def test_a_first_basket_of_rare_items_is_no_title(mine, basket):
+    outcome = mine(f"{basket}\n" + rows("", lambda _, b: b), "--json")
     assert {one["total"] for one in records(outcome.out)} == {len(BASKETS) + 1}
 
 

@@ -45,7 +45,7 @@ def named(basket: list[str] | None, item: str | None, columns: list[str] | None)
     names = {"basket": tuple(basket) if basket else None, "item": item}
     for pair in columns or ():
         role, equals, name = pair.partition("=")
-        if not equals or not role.isalpha():
+        if not equals or not role.isidentifier():
             raise ValueError(f"`--column` takes ROLE=COL, as in time=SoldAt, not {pair!r}")
         names[role.lower()] = name
     return {role: name for role, name in names.items() if name is not None}

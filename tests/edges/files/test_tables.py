@@ -210,7 +210,7 @@ def test_a_stray_quote_swallows_no_other_row(saved):
 def test_what_the_csv_module_writes_is_read_back_wherever_a_block_ends(rows):
     rows = [["1", "2", *(f"x{cell}" for cell in row), "3", "4", "5", "6"] for row in rows]
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
-    expected = [tuple(cell.replace("\n", " ") for cell in row) for row in rows]
+    expected = [tuple(row) for row in rows]
     whole = text.getvalue() or "\n"
     for blocks in [whole], whole.splitlines(keepends=True):
         assert pl.concat(delimited.rows(blocks, 0, ",", 8)).drop("line", "extra").rows() == expected

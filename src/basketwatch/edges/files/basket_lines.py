@@ -20,6 +20,8 @@ _SPMF_REMARK = r"^\s*([#%@]|$)"
 _SPMF_NAME = re.compile(r"^@ITEM=(\d+)=(.*\S)", re.MULTILINE)
 _REMARK = r'^\s*"?(# |sep=)'
 _NUMBERS = r"^[\d\s]+$"
+_LABEL = r"^(\pL+[ #_-]?\d+ ?:|\d+ ?:(\s|$))"
+_TITLE = re.compile(r"(?i)\b(sales|baskets|transactions|orders|receipts|report|export(ed)?)\b")
 _TEXT, _ITEM = pl.col("text"), pl.col("item")
 _ADVICE = (
     "If these are line items, give their columns' names or numbers as `--basket` and `--item`; if "
@@ -83,6 +85,9 @@ def _entries(source: Source, spelling: Spelling) -> tuple[pl.DataFrame, str, boo
     uses = {mark: top.str.contains(mark, literal=True).sum() for mark in delimited.SEPARATORS[::-1]}
     mark = spelling.delimiter or (max(uses, key=uses.__getitem__) if any(uses.values()) else " ")
     text = _TEXT.str.strip_chars()
+    labels = top.str.extract(_LABEL).drop_nulls()
+    if labels.n_unique() == len(labels) > max(len(top) * 0.7, 1):
+        text = text.str.replace(_LABEL, "").str.strip_chars()  # As in "T1: tea, jam".
     if mark != " " and top.to_frame().select(cells.split(text, mark).list.len().max()).item() == 1:
         # A spreadsheet with a basket in each cell saves each in quotes.
         text = text.str.replace('^"(.*)"$', "$1").str.replace_all('""', '"')
@@ -93,6 +98,7 @@ def _entries(source: Source, spelling: Spelling) -> tuple[pl.DataFrame, str, boo
     )
     for block in delimited.lines(blocks, 0, between, 0):
         block = block.filter(~_TEXT.str.contains(remark))
+        block = block.with_columns(cells.unbroken(block["text"]))
         lists = block.select("line", item=cells.split(text, mark, bracketed=bracketed))
         lines = lists.explode("item", empty_as_null=True)
         parts.append(lines.with_columns(cells.unquoted(lines["item"]).cast(pl.Categorical)))
@@ -121,7 +127,9 @@ def _below_title(lines: pl.DataFrame, numbers: bool) -> tuple[pl.DataFrame, str]
             columns.place(cell, f"{columns.GOODS} baskets? (transactions?|t)(id)?") for cell in row
         )
         gap = at[end] > at[end - 1] + 1 and at[-1] - at[end] < len(at) - end
-        shaped = len(row) in (1, sizes.max()) or any(re.search(r"\d{4}|\w \w+ \w", c) for c in row)
+        shaped = len(row) == sizes.max() or any(re.search(r"\d{4}|\w \w+ \w", c) for c in row)
+        if len(row) == 1:  # It may well be a basket of one rare item.
+            shaped = bool(_TITLE.search(row[0])) or any(" " in one[0] for one in rows[: end - 1])
         alone = shaped and (len(at) > 8 or end > 1) and sum(apart[end:]) < len(at) / 30
         top = end if header or (words[end - 1] and (numbers or gap or alone)) else top
     if top:

@@ -7,7 +7,15 @@ from typing import Literal
 
 import polars as pl
 
-from basketwatch.edges.files import basket_lines, basket_tables, choice, columns, tables, wide
+from basketwatch.edges.files import (
+    basket_lines,
+    basket_tables,
+    cells,
+    choice,
+    columns,
+    tables,
+    wide,
+)
 from basketwatch.edges.files.basket_lines import Loaded
 from basketwatch.edges.files.sample import Choice, grouped
 from basketwatch.edges.files.settings import FileSettings
@@ -16,6 +24,7 @@ from basketwatch.edges.files.sources import Note, Source
 Format = Literal["items", "attributes", "baskets", "spmf"]
 
 _PROSE = re.compile(r"(?:readme|licen[cs]e)(?:\.txt)?|.*\.(?:md|names|html?|pdf)", re.IGNORECASE)
+_ROW_ID = "(t|basket|transaction|order|invoice|receipt|customer)?(id|no|number) transaction index"
 
 
 def load(
@@ -82,11 +91,15 @@ def _format(
     """A table that is not understood is an error: read as baskets, it would give nonsense."""
     table, roles, sample = chosen.tables[0], chosen.roles, chosen.sample
     text = bool(table.blocks)
-    if table.headed and sample.is_empty() and wide.numbered(table.header, strictly=True):
+    keyed = (
+        not given and columns.place("".join(table.header[:1]) or "id", _ROW_ID) and sample.width > 1
+    )
+    if table.headed and sample.is_empty() and (keyed or wide.numbered(table.header, strictly=True)):
         raise ValueError(f"there is no basket in {table.name}: did its export fail?")
     if table.origin and not layout.lacks(roles) and not (given == "attributes" and classes):
         # One column of text may be a basket a line, in which items need no quotes.
         lone = text and table.origin.header == [roles["item"]]
+        lone = lone and not cells.share(sample[:, 0], "\n")
         return "baskets" if lone and not layout.named else "items"
     if text and sample.width == 2 and not layout.named and sample[:, 0].is_unique().all():
         # A list that is not in quotes runs past the header "Transaction,Items".

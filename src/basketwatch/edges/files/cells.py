@@ -55,6 +55,12 @@ def unfilled(text: pl.Expr) -> pl.Expr:
     return pl.when(~text.is_in(FILLERS)).then(text)
 
 
+def unbroken(column: pl.Series) -> pl.Series:
+    """With a space for each line break."""
+    broken = column.str.contains("\n", literal=True).any()
+    return column.str.replace_all(r"\r?\n", " ") if broken else column
+
+
 def values(frame: pl.DataFrame) -> pl.DataFrame:
     """Text without the spaces around it, or the ="007" that keeps Excel's zeros; null for none."""
     text = pl.col(pl.String)

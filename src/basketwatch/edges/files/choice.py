@@ -18,12 +18,18 @@ ATTRIBUTE = "class "
 
 _OF_PEOPLE = ".*(customer|member|subscri|loyal|account|visitor|guest).*"
 _OTHER_DAYS = f"{_OF_PEOPLE} .*(ship|deliver|due|birth|dob|expir|updat|modif|releas|launch|sign).*"
-_OTHER_DAYS += " (best|useby|valid|last|first|mhd).*"
+_OTHER_DAYS += " (best|useby|valid|last|first|mhd|refund|cancel).*"
 _OF_OTHERS = f"{_OF_PEOPLE} .*(mail|sms|sync|print|export|notif|catalog).* product(status|state)"
 _WHAT = "order|item|line|sale"
 _SAYS_UNSOLD = rf"(?i)^(wc-|({_WHAT}|full|fully)[ _])?{cells.UNSOLD}([ _](by.*|{_WHAT}))?$"
 _SUMS = "(sub)?total (line)?value gesamt(preis|betrag)? betrag umsatz montant import[eo] valor"
 _STATUS = ".*(status|state) (receipt|line|event|transaction)type statut etat estado stato"
+_STATUS += " refund(type|kind)"
+_BACK = "(refund(ed|s)?|return(ed|s)?|void(ed)?|cancell?ed)"
+_REFUNDED = {
+    "quantity": f"(item)?{_BACK}(qty|quantity|units) (qty|quantity|units){_BACK}",
+    "amount": f"(order|item|total)?{_BACK}(amount|amt|total|value) (amount|total){_BACK} refunds",
+}
 _MINUTES = times.HOUR // 6
 _OF_LINE = ("item", "name", "epc", "quantity", "amount", "price")
 _WORDS, _DIGITS, _MONEY = r"\p{L}", r"\d", r"^-?\$?\d+([.,]\d\d?)?$"
@@ -88,9 +94,12 @@ def of_line_items(choice: Choice, layout: Layout, attributes: Sequence[str]) -> 
             if not {"amount", "price"} & {*roles, *layout.named}:
                 sums = [name for name in choice.free if choice.share(name, _MONEY) == 1]
                 choice.fill("amount", [name for name in sums if place(name, _SUMS)])
+            if any(role.startswith("refunded amount") for role in roles):
+                totals = [n for n in header if place(n, "(order|grand|receipt)?total(paid)?")]
+                choice.fill("total", [n for n in totals if choice.share(n, cells.NUMBER) == 1])
             choice = _without_lines_own(choice, layout)
             stores.find(choice, layout.named, may_take=True)
-    order = [*layout.usual, ATTRIBUTE.strip()]
+    order = [*layout.usual, "refunded", "total", ATTRIBUTE.strip()]
     choice.roles = dict(sorted(roles.items(), key=lambda one: order.index(one[0].split()[0])))
     return choice
 
@@ -98,15 +107,33 @@ def of_line_items(choice: Choice, layout: Layout, attributes: Sequence[str]) -> 
 def _marks(choice: Choice, layout: Layout) -> None:
     """Every column that may say that nothing was bought: by a status, or by any value but "no"."""
     given, marked = "cancelled" in layout.named, choice.roles.pop("cancelled", None)
+    if "cancelled_receipt" not in layout.named:
+        choice.roles.pop("cancelled_receipt", None)
     others = [name for name in choice.sample.columns if name not in choice.roles.values()]
     for at, name in enumerate(others):
         if name == marked if given else not place(name, _OF_OTHERS):
             says = choice.share(name, _SAYS_UNSOLD) and choice.distinct(name) < 20
-            if says or place(name, _STATUS):
+            if figure := _refunded(choice.sample[name]):
+                choice.roles[f"refunded {figure} {at}"] = name
+            elif says or place(name, _STATUS):
                 choice.roles[f"cancelled status {at}"] = name
             elif given or place(name, layout.usual["cancelled"]):
                 sums = choice.share(name, cells.NUMBER) and choice.share(name, cells.FLAG) < 1
                 choice.fill(f"cancelled {at}", [name] if given or not sums else [])
+    # A partial refund has a date too, so a date counts only if nothing says how much went back.
+    dates = [name for name in others if place(name, "refund(ed)?(at|on|date) daterefunded")]
+    partly = (choice.share(name, "(?i)part.*refund|^partial$") for name in others)
+    if dates and not (given or choice.filling("refunded") or any(partly)):
+        choice.fill("cancelled date", dates)
+
+
+def _refunded(column: pl.Series) -> str | None:
+    """Whether it holds the "quantity" or the "amount" that went back."""
+    if not column.str.contains(cells.NUMBER).all():
+        return None
+    sums = cells.share(column, cells.FIGURE) and cells.share(column, cells.FLAG) < 1
+    named = (figure for figure, usual in _REFUNDED.items() if place(column.name, usual))
+    return next(named, "amount" if sums and place(column.name, "refund(ed)?") else None)
 
 
 def _basket(choice: Choice, layout: Layout) -> None:

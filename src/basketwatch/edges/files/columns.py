@@ -172,6 +172,7 @@ LINE_ITEMS = Layout(
         "cancelled": "(is|was|order|item|trans(action)?|receipt|check)?(void(ed)?|deleted|取消|"
         "cancell?(ed|ation)?|storn(o|iert)|annul(ee?|lato)|(anul|cancel)ad[oa])(at|on|date|time|"
         "flag|ind|yn|reason)? (voided|cancell?ed)by (is|fully)?(refund|return)(ed)?(flag|ind)?",
+        "cancelled_receipt": "(order|receipt)(voided|cancell?ed)",
         "customer": _codes("customer|household|member|loyalty|client|cliente|kunden?|会員"),
     },
     ("basket", "item|epc"),

@@ -74,7 +74,7 @@ def _mended(texts: pl.Series, until: int, separator: str, width: int) -> tuple[p
 
 
 def _row_at(texts: Sequence[str], start: int, separator: str, width: int) -> tuple[list[str], int]:
-    """The cells of a row, and how many lines it takes. A line break in quotes becomes a space.
+    """The cells of a row, and how many lines it takes.
 
     A quote swallows no line that is a whole row, even if an inch mark further down would close it.
     """
@@ -85,7 +85,7 @@ def _row_at(texts: Sequence[str], start: int, separator: str, width: int) -> tup
         own = filter(None, texts[start : start + reader.line_num])
         swallows = any("\n" in cell and separator in cell for cell in cells)
         if not swallows or any(width and len(cells_of(line, separator)) != width for line in own):
-            return [cell.replace("\n", " ") for cell in cells], reader.line_num
+            return cells, reader.line_num
     return cells_of(texts[start], separator), 1
 
 

@@ -1,5 +1,6 @@
 """Line items: which rows make one receipt, and what each is worth."""
 
+import re
 from collections.abc import Collection
 
 import polars as pl
@@ -14,6 +15,8 @@ from basketwatch.edges.files.tables import SAMPLE
 _APART = 6 * times.HOUR
 _NOT_SO = rf"{cells.NO}|(?i)^(no[nt]?[ _-]|000[01]-)|par[tc]i[ae]l|partly|teil|request|pending"
 _UNSOLD = rf"(?i)(^|[\W_]){cells.UNSOLD}($|\s*[-(:,/]|[ _](by|in|order|item|line|sale))"
+_INSTANT = r"^\d{9}|^\d+[.,]\d+$"
+"""A date and time in one number."""
 _SOUND = pl.col("problem").is_null()
 _OF_RECEIPT = ("store", "till", "date", "time", "class")
 
@@ -42,6 +45,11 @@ def read(tables: Tables, settings: FileSettings, note: Note) -> Rows:
     rows.put(**{role: empty for role, empty in absent.items() if role not in rows})
     rows.put(**{role: cells.unfilled(pl.col(role)) for role in ("basket", "item")})
     rows.check_codes("basket", "item", "epc", "store", "till", "customer", "currency")
+    sparse = any(
+        0 < rows.frame[role].count() < 0.8 * len(rows.frame)
+        for role in ("basket", "date", "time")
+        if role in rows
+    )
     _complete(rows, settings.columns)
     if "name" in rows and rows.frame["item"].has_nulls():
         _name_items(rows)
@@ -51,15 +59,18 @@ def read(tables: Tables, settings: FileSettings, note: Note) -> Rows:
         if role in ("item", "store") or role.startswith(ATTRIBUTE) or unusual:
             lookalikes.report(rows.columns[role], rows.distinct(role), note)
     figures = ("quantity", "amount", "price")
-    numbers.convert(rows, figures, settings.decimal)
+    refunds = [role for role in rows.columns if role.startswith("refunded")]
+    numbers.convert(rows, (*figures, *refunds, "total"), settings.decimal)
     rows.put(**{role: pl.lit(None, pl.Float64) for role in figures if role not in rows})
     rows.put(store=pl.col("store").fill_null(settings.store))
     for role in [role for role in rows.columns if role.startswith("cancelled")]:
-        _cancel(rows, role, note)
+        _cancel(rows, role, settings.columns, note, sparse=sparse)
     checks.money(rows, settings.columns, note)
     if rows.frame["price"].count():
         rows.put(amount=pl.coalesce("amount", pl.col("price") * pl.col("quantity").fill_null(1)))
-    rows.frame = rows.frame.drop("price")
+    for role in refunds:
+        _refund(rows, role, note)
+    rows.frame = rows.frame.drop("price", "total", *refunds, strict=False)
     unpriced = pl.col("item").is_not_null() & (pl.col("amount").is_null() & _SOUND)
     if rows.frame["amount"].count():
         rows.tell(unpriced, "no amount, so no revenue", note)
@@ -69,7 +80,9 @@ def read(tables: Tables, settings: FileSettings, note: Note) -> Rows:
 def _compact(part: pl.DataFrame) -> pl.DataFrame:
     """Four bytes a cell. A receipt that several columns name has their values, joined by "/"."""
     if further := [role for role in part.columns if role.startswith("basket ")]:
-        key = pl.concat_str("basket", pl.col(further).fill_null(""), separator="/")
+        parts = pl.col("basket"), pl.col(further).fill_null("")
+        escaped = (one.str.replace_many(["/", "\\"], ["\\/", "\\\\"]) for one in parts)
+        key = pl.concat_str(escaped, separator="/")
         part = part.with_columns(basket=key).drop(further)
     return times.parted(part).cast({pl.String: pl.Categorical})
 
@@ -117,24 +130,80 @@ def _name_items(rows: Rows) -> None:
     rows.put(item=pl.coalesce("item", named))
 
 
-def _cancel(rows: Rows, role: str, note: Note) -> None:
-    """Nothing was bought, as on a refund line. A status on one line only is the receipt's."""
-    name, texts, receipt = rows.columns[role], rows.distinct(role), ["store", "basket"]
+def _cancel(rows: Rows, role: str, named: Collection[str], note: Note, *, sparse: bool) -> None:
+    """Nothing was bought, as on a refund line. A status on one line only is the receipt's.
+
+    A `sparse` table gives a receipt's number or time on its first line only.
+    """
+    name, texts, receipt = rows.columns[role], rows.distinct(role), _receipt(rows)
     says = ~texts.str.contains(_NOT_SO)
     # Any value sets a flag, if the column also shows how it is left unset.
     if "status" in role or (says.all() and not rows.frame[role].has_nulls()):
-        says &= texts.str.contains(_UNSOLD if "status" in role else f"{_UNSOLD}|{cells.YES}")
+        unsold = _UNSOLD + "|^(full|fully|whole|total)$" * ("refund" in name.lower())
+        says &= texts.str.contains(unsold if "status" in role else f"{unsold}|{cells.YES}")
     if marks := texts.filter(says).sort().to_list():
         marked = pl.col(role).is_in(marks).fill_null(False)
         filled = rows.frame.select(role, *receipt).with_columns(first=checks.begins_run(*receipt))
         filled = filled.drop_nulls(role) if filled[role].has_nulls() else filled.clear()
-        leading = filled["first"].all() and "cancel" in name.lower()
-        once = len(filled) and filled[receipt].is_unique().all() and (leading or not says.all())
-        if once or columns.place(name, "(order)?cancell?ed(at|on|date)"):
-            marked = marked.any().over(receipt)
-        rows.tell(marked, f"not sold, since {name} is {columns.listed(marks, 2)}", note)
-        rows.put(quantity=pl.when(marked & checks.BOUGHT).then(0).otherwise("quantity"))
+        once = len(filled) and filled[receipt].is_unique().all()
+        whole = role == "cancelled_receipt" or columns.place(name, "(order)?cancell?ed(at|on|date)")
+        whole = whole or (once and not says.all())
+        if not whole and once and filled["first"].all() and not re.search("(?i)line|item", name):
+            whole = sparse or bool(re.search("(?i)cancel|order|receipt|trans|check|ticket", name))
+            whole = whole or ("cancelled" not in named and _leads(rows, marked, name))
+        marked = marked.any().over(receipt) if whole else marked
+        _unsell(rows, marked, f"{name} is {columns.listed(marks, 2)}", note)
     rows.frame = rows.frame.drop(role)
+
+
+def _receipt(rows: Rows) -> list[str]:
+    """What tells receipts apart before their times are read. Numbers may begin again each day."""
+    days = "date" in rows and not cells.share(rows.distinct("date"), _INSTANT)
+    return [role for role in ("store", "till", "basket") if role in rows] + ["date"] * days
+
+
+def _leads(rows: Rows, marked: pl.Expr, name: str) -> bool:
+    """Whether marks that all stand on first lines are too many for chance. A few are an error."""
+    lines = pl.len().over(_receipt(rows))
+    odds = rows.frame.select(lines.filter(marked).log().sum().exp()).item()
+    if 1 < odds < 100:
+        raise ValueError(
+            f"{rows.first(marked & (lines > 1))}: {name} is set only on first lines of receipts. "
+            f"If it voids the whole receipt, give `--column 'cancelled_receipt={name}'`; if only "
+            f"that line, `--column 'cancelled={name}'`"
+        )
+    return bool(odds > 1)
+
+
+def _refund(rows: Rows, role: str, note: Note) -> None:
+    """What went back is the whole of its line, or of its receipt."""
+    back, amount, receipt = pl.col(role).abs(), pl.col("amount"), _receipt(rows)
+    if not rows.frame.select((back > 0).any()).item():
+        return
+
+    def is_of_lines(figure: pl.Expr) -> bool:
+        differs = figure.is_not_null() & figure.ne_missing(figure.first().over(receipt))
+        return bool(rows.frame.select(differs.any()).item())
+
+    def in_all(figure: pl.Expr) -> pl.Expr:
+        return (figure.sum() if is_of_lines(figure) else figure.max()).over(receipt).round(2)
+
+    if "quantity" in role:
+        is_net = "refund" in rows.columns.get("quantity", "").lower()
+        whole = (back >= pl.col("quantity").fill_null(1)) & (back > 0) & (not is_net)
+    else:
+        own = (back >= amount.round(2)) & (back > 0)
+        is_amount = rows.columns.get("total") == rows.columns.get("amount")
+        apart = "total" in rows and not (is_amount and rows.frame["amount"].count())
+        total = in_all(pl.col("total")) if apart else amount.sum().over(receipt).round(2)
+        whole = own if is_of_lines(back) else (back == amount).fill_null(False).all().over(receipt)
+        whole = (whole & own) | total.is_between(0.01, in_all(back))
+    _unsell(rows, whole.fill_null(False), f"{rows.columns[role]} is the whole", note)
+
+
+def _unsell(rows: Rows, marked: pl.Expr, why: str, note: Note) -> None:
+    rows.tell(marked, f"not sold, since {why}", note)
+    rows.put(quantity=pl.when(marked & checks.BOUGHT).then(0).otherwise("quantity"))
 
 
 def into_receipts(rows: Rows, named: Collection[str], note: Note) -> None:

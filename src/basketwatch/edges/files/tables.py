@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from io import BytesIO
+from itertools import pairwise
 from statistics import mode
 from urllib.parse import unquote
 
@@ -44,14 +45,18 @@ class Table:
     origin: "Table | None" = None
     """The table with a basket a row, if this one was made from it."""
 
-    def select(self, columns: Mapping[str, str]) -> Iterator[pl.DataFrame]:
-        """`line`, `extra`, and the text of the named columns, each under its key."""
+    def select(self, columns: Mapping[str, str], *, breaks: bool = False) -> Iterator[pl.DataFrame]:
+        """`line`, `extra`, and the text of the named columns, each under its key.
+
+        A line break in a cell becomes a space, unless `breaks` are wanted.
+        """
         positions = {key: str(self.header.index(name)) for key, name in columns.items()}
         # Files that were joined end to end have a header each.
         heading = [pl.col(k).eq_missing(n) & self.headed for k, n in columns.items()]
         for part in self.parts():
             texts = (text(part[at]).alias(key) for key, at in positions.items())
-            part = cells.values(pl.DataFrame([part["line"], part["extra"], *texts]))
+            kept = texts if breaks else map(cells.unbroken, texts)
+            part = cells.values(pl.DataFrame([part["line"], part["extra"], *kept]))
             empty = pl.all_horizontal(pl.lit(True), pl.col(pl.String).is_null())
             yield part.filter(~pl.all_horizontal(pl.lit(True), *heading) & ~empty)
 
@@ -72,7 +77,7 @@ class Table:
             parts = [part.filter(pl.col("line").is_in(lines.implode())) for part in self.parts()]
         keys = {str(at): name for at, name in enumerate(dict.fromkeys(self.header)) if name}
         some = replace(self, parts=[pl.concat(parts)].copy)
-        return next(some.select(keys)).drop("line", "extra").rename(keys)
+        return next(some.select(keys, breaks=True)).drop("line", "extra").rename(keys)
 
     def original(self, line: int) -> bytes:
         """The line as it was written, or a row of another kind of file as JSON."""
@@ -154,6 +159,11 @@ def _heads(first: Sequence[str], others: list[list[str]], fit: int) -> bool:
     ids = [row[0] for row in (first, *others) if any(row)]
     if len({*ids}) == len(ids) > 4 and len({re.sub(r"\d+$", "#", one) for one in ids}) == 1:
         return False  # It is numbered as the other rows are.
+    # In some one-hot tables, a cell repeats its column's name. The first may hold an id.
+    pairs = [pair for row in others for pair in zip(first[1:], row[1:], strict=False)]
+    holes = any(right and not left for row in others for left, right in pairwise(row))
+    if holes and len(names) > 2 and all(cell in ("", name) for name, cell in pairs):
+        return True
     return counting or (below.isdisjoint(names) and (words or flags or fit > 0))
 
 

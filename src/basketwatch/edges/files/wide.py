@@ -15,8 +15,10 @@ ROW, QUANTITY = "(each row)", "(their cells)"
 _COUNT = rf"{cells.NO}|^[\d.,]{{1,6}}(E\+\d+)?$"
 _NO_LIST = r"""["']\s*:|^[\[(][^"']*[\])] """
 """A JSON object, or a name such as "[A1] Chair [red]"."""
-_TIMES = r"(^|[,;|+] ?)\d+ ?[x\u00d7] "
+_TIMES = r"(^|[,;|+\n] ?)\d+ ?[x\u00d7] "
 """The quantity in "2 x tea"."""
+_NO_PRODUCT = ".*(items|products|count|size|total|sum|id|day|hour|week|month|quarter|rating|score)"
+_NO_PRODUCT += " (n|no|num|qty|quantity|age|gender|sex|class|label|cluster|segment|group|region)"
 
 NAME, CELL = pl.col("variable"), pl.col("value")
 
@@ -27,6 +29,8 @@ class Spread(NamedTuple):
     columns: list[str]
     item: pl.Expr
     quantity: pl.Expr | None = None
+    echoes: bool = False
+    """Whether cells repeat their column's name, so that a basket may look like the header."""
 
     @property
     def roles(self) -> dict[str, str]:
@@ -44,7 +48,8 @@ class Spread(NamedTuple):
         wanted = enumerate([*map(pl.col, index[:-2]), pl.col("row"), item, CELL])
         own = ["line", "extra", *(part.alias(str(at)) for at, part in wanted)]
         empty = (item.count() == 0).over("line") & pl.col("line").is_first_distinct()
-        heading = [(pl.col(at) == name) & table.headed for at, name in [*spread.items()][:2]]
+        headed = table.headed and not self.echoes
+        heading = [(pl.col(at) == name) & headed for at, name in [*spread.items()][:2]]
 
         def parts() -> Iterator[pl.DataFrame]:
             for part in table.parts():
@@ -75,6 +80,9 @@ def is_product(column: pl.Series) -> bool:
 def one_hot(sample: pl.DataFrame, *, strictly: bool) -> Spread | None:
     """A column for each product, with a flag or a quantity. `strictly` allows only flags."""
     names = [name for name in sample.columns if not columns.place(name, "(grand)?total")]
+    echoing = [name for name in names if (sample[name] == name).all()]
+    if sum(sample[name].count() > 0 for name in echoing) > 1:
+        return Spread(echoing, cells.unfilled(CELL), echoes=True)
     flags = {name for name in names if share(sample[name], cells.FLAG) == 1}
     flags |= {name for name in names if not sample[name].count()}
     some = (name for name in names[: None if len(sample) > 9 else 1] if name not in flags)
@@ -84,7 +92,8 @@ def one_hot(sample: pl.DataFrame, *, strictly: bool) -> Spread | None:
     filled = sample[names].fill_null("0") if _has_holes(sample[names]) else sample[names]
     zeros = {name: share(filled[name], cells.NO) for name in names}
     counts = {name for name in names if zeros[name] and share(filled[name], _COUNT) > 0.9}
-    products = [name for name in names if name in flags or (name in counts and not strictly)]
+    found = flags | (set() if strictly else counts | _staples(sample[names], counts - flags))
+    products = [name for name in names if name in found]
     enough = len(products) >= len(names) * (1 if strictly else 0.75)
     enough = enough and sum(zeros[name] < 1 and filled[name].count() > 0 for name in products) > 1
     if not enough or sum(zeros.values()) <= len(counts - flags) / 6:
@@ -92,6 +101,20 @@ def one_hot(sample: pl.DataFrame, *, strictly: bool) -> Spread | None:
     quantity = pl.when(CELL.str.contains(cells.YES)).then(pl.lit("1")).otherwise(CELL)
     bought = pl.when(~CELL.str.contains(cells.NO))
     return Spread(products, bought.then(NAME), bought.then(quantity))
+
+
+def _staples(sample: pl.DataFrame, counts: set[str]) -> set[str]:
+    """Products in every basket: columns that are never 0, with quantities like the others'."""
+    if not counts:
+        return set()
+    figures = sample.select(pl.all().str.replace(",", ".").cast(pl.Float64, strict=False))
+    most = figures.select(pl.max_horizontal(pl.col(name).max() for name in counts)).item() or 0
+    alike = (
+        one.name for one in figures if not one.has_nulls() and (one <= most).sum() > len(one) / 2
+    )
+    whole = (name for name in alike if share(sample[name], r"^[1-9]\d*([.,]0+)?$") == 1)
+    staples = {name for name in whole if not columns.place(name, _NO_PRODUCT)}
+    return staples if len(staples) < len(counts) else set()
 
 
 def _has_holes(sample: pl.DataFrame) -> bool:
@@ -116,15 +139,18 @@ def listing(column: pl.Series, *, joined: bool) -> Spread | None:
 
     "Jeans, slim" is no list, since nothing that follows a comma there ever comes first.
     """
-    bracketed = share(column, cells.LIST) > 0.6 and not share(column, _NO_LIST)
+    flat = cells.unbroken(column)
+    bracketed = share(flat, cells.LIST) > 0.6 and not share(flat, _NO_LIST)
     plural = columns.place(column.name, ".*(item|product|article|sku|code)(s|list|ids|names)")
     counted = share(column, _TIMES) == 1
     cell = CELL.str.replace_all(_TIMES, "$1") if counted else CELL
+    line = cell if flat is column else cell.str.replace_all(r"\r?\n", " ")
     marks = ",;|+" + "/&" * bool(share(column, " [/&] ")) + " " * (share(column, r"^[\W\d]+$") == 1)
-    for mark in sorted(marks, key=lambda mark: -column.str.contains(mark, literal=True).sum()):
+    ranked = sorted(marks, key=lambda mark: -column.str.contains(mark, literal=True).sum())
+    for mark in ["\n"] * (not bracketed and share(column, "\n") > 0.1) + ranked:
         if not bracketed and not (joined and column.str.contains(mark, literal=True).any()):
             break
-        item = cells.split(cell, mark, bracketed=bracketed)
+        item = cells.split(cell if mark == "\n" else line, mark, bracketed=bracketed)
         lists = pl.select(value=column).select(item.list.eval(pl.element().str.strip_chars()))[:, 0]
         later = lists.list.slice(1).explode().drop_nulls()
         moving = len(later) and later.is_in(lists.list.first().implode()).sum() > len(later) / 5
