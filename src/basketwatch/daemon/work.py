@@ -96,7 +96,7 @@ class EngineWork(Work):
         return changes
 
     def figures(self) -> dict[str, object]:
-        return {"events": dict(self.engine.tally)}
+        return {"events": dict(self.engine.tally), "undecided": self.engine.assembly.undecided}
 
     def _use(self, records: Sequence[Any]) -> list[Reject]:
         intake = self._intake(records)

@@ -83,7 +83,8 @@ def test_memory_and_state_are_flat_while_the_catalog_keeps_changing(deploy):
         )
 
     print(f"{cpu_seconds(daemon):.0f} s CPU")
-    assert daemon.stop().entries("stopped")[0]["events"]["used"] == visits * 50
+    (stopped,) = daemon.stop().entries("stopped")
+    assert stopped["events"]["used"] + stopped["undecided"] == visits * 50
     assert max(state[6:]) < 1.1 * max(state[3:6])
     assert max(memory[6:]) < 1.1 * max(memory[3:6])
 

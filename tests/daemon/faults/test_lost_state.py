@@ -1,17 +1,19 @@
 """After a lost state, the past is not published again, and nothing that matters is left out."""
 
-import json
 import shutil
 import time
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 
 from basketwatch.config import load
 from basketwatch.daemon.needs import Needs
 from basketwatch.edges.kafka.cluster import Cluster
+from basketwatch.edges.kafka.messages import message
+from basketwatch.engine.output import Transaction
 from tests.daemon.broker import wait_until
-from tests.daemon.deployment import sale
+from tests.daemon.deployment import at, sale
 
 WATCH = "[[alerts.watch]]\nname = '{0}'\nitems = ['{0}']\ncount = 2\n"
 
@@ -49,7 +51,12 @@ def test_output_without_bookmarks_is_not_repeated_and_the_guess_is_stated(deploy
     site = deploy(partitions=1)
     site.produce([sale("r-0", 0, "a"), sale("r-1", 100, "a")])
     site.create(transactions := f"{site.name}-transactions")
-    (published,) = site.produce([json.dumps({"id": "r-0"}).encode()], topic=transactions)
+    sold = datetime.fromisoformat(at(0))
+    _, key, value = message(
+        Transaction("r-0", "ginza", sold, "ginza/not fitted", ("a",), (), (1000,))
+    )
+    with closing(site.producer()) as producer:
+        published = producer.send(transactions, value, key).get()
     site.produce([sale("r-2", 200, "a")], timestamp_ms=published.timestamp + 1)
 
     assert site.run_to_end().entries("the state and the group's offsets are lost")
