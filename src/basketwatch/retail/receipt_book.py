@@ -52,6 +52,8 @@ class ReceiptBook:
             self._note_reuse(key)
         self._by_code: dict[str, set[tuple[float, str]]] = {}
         """The time and key of the receipts that have, or had, each code. It is made on demand."""
+        self._tried: set[str] = set()
+        """Those of the codes that are in their fittings."""
         self._indexed_since = inf
 
     def __len__(self) -> int:
@@ -102,10 +104,8 @@ class ReceiptBook:
         def distance(place: tuple[float, str]) -> float:
             return abs(place[0] - around)
 
-        if self._indexed_since == inf and self._order:
-            self._index_recent()
         places: Iterable[tuple[float, str]]
-        if start >= self._indexed_since:
+        if self._is_indexed(start):
             found = {place for code in codes for place in self._by_code.get(code, ())}
             places = [place for place in found if start <= place[0] <= end and place[1] != but]
         else:
@@ -114,6 +114,10 @@ class ReceiptBook:
             receipt = None if key == but else self.get(key)
             if receipt and receipt.time == time and not receipt.codes().isdisjoint(codes):
                 yield key, receipt
+
+    def may_have_tried(self, codes: Iterable[str], since: float) -> bool:
+        """False if no receipt since this time holds a fitting with one of these tags or items."""
+        return not (self._is_indexed(since) and self._tried.isdisjoint(codes))
 
     def usual_pause(self, time: float) -> float | None:
         """The median time between the receipts up to this time, unless there are too few."""
@@ -200,8 +204,13 @@ class ReceiptBook:
         wanted, receipts = [code.encode() for code in codes], self._receipts
         return (place for place in places if any(map(receipts[place[1]].__contains__, wanted)))
 
+    def _is_indexed(self, time: float) -> bool:
+        if self._indexed_since == inf and self._order:
+            self._index_recent()
+        return time >= self._indexed_since
+
     def _index_recent(self) -> None:
-        self._by_code, self._indexed_since = {}, self._order[-1][0] - _RECENT
+        self._by_code, self._tried, self._indexed_since = {}, set(), self._order[-1][0] - _RECENT
         for key, receipt in self.between(self._indexed_since, inf):
             self._index_codes(key, receipt)
 
@@ -209,6 +218,8 @@ class ReceiptBook:
         place, by_code = (receipt.time, key), self._by_code
         for code in receipt.codes():
             by_code.setdefault(code, set()).add(place)
+        for fitting in receipt.fittings:
+            self._tried.update([code for one in fitting.garments for code in (one.tag, one.item)])
 
     def _note_reuse(self, key: str) -> None:
         if key[-1:] == "Z" and (match := _reused_id(key)):

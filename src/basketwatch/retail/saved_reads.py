@@ -8,26 +8,31 @@ from bisect import bisect_left
 from basketwatch.ledger import Table
 from basketwatch.retail.stays import Sighting
 
-_MANY = 256
-_SPAN = 0.25
-"""The seconds of reads in one row."""
+_MANY, _RUN = 64, 32
+_SPAN = 0.5
+"""A row holds so many seconds of the reads that are in order, or a run of those after them."""
 
 
 def save(rows: Table[list[Sighting]], reads: list[Sighting], in_order: int) -> list[Sighting]:
-    """Bring the rows up to date with the first reads, if they are many. Return the rest."""
-    saved = in_order if in_order >= _MANY else 0
-    stale, start = set(rows), 0
-    while start < saved:
-        number = reads[start][0] // _SPAN
-        end = bisect_left(reads, ((number + 1) * _SPAN,), start, saved)
-        stale.discard(key := f"{number:.0f}")
+    """Bring the rows up to date, if the reads are many. Return those that they do not hold."""
+    stale, start, count = set(rows), 0, len(reads) if len(reads) >= _MANY else 0
+    while start < count:
+        if start < in_order:
+            number = reads[start][0] // _SPAN
+            key, end = (
+                f"a{number:014.0f}",
+                bisect_left(reads, ((number + 1) * _SPAN,), start, in_order),
+            )
+        else:
+            key, end = f"b{start - in_order:014}", start + _RUN
+        stale.discard(key)
         if rows.get(key) != (part := reads[start:end]):
             rows[key] = part
         start = end
     for key in stale:
         del rows[key]
-    return reads[saved:]
+    return reads[count:]
 
 
 def restore(rows: Table[list[Sighting]], rest: list[Sighting]) -> list[Sighting]:
-    return [read for key in sorted(rows, key=float) for read in rows[key]] + rest
+    return [read for key in sorted(rows) for read in rows[key]] + rest

@@ -24,6 +24,8 @@ MAX_WAITING = 200_000
 
 _STRIDE, _BATCH = 2 * MINUTE, 128
 """Reads gather for this long, or to this many, unless a receipt or a tick comes sooner."""
+_GATHER = 1.0
+"""A tick, too, lets them gather for this long. Only a receipt is in a hurry."""
 _REVIEW = 10 * MINUTE
 """What is learned of stock and of clocks is applied to past visits at most this often."""
 _TABLES = ("store", "reads", "receipt", "fitting", "room tag", "room level", "device")
@@ -87,7 +89,7 @@ class Store:
         crowded = len(state.reads) + len(state.receipts) >= MAX_WAITING
         self._assemble(nextafter(state.clock, inf) if crowded else self.watermark)
         next_receipt = self.waiting_since
-        next_read = state.reads[0][0] if state.reads else inf
+        next_read = state.reads[0][0] + _GATHER if state.reads else inf
         review = state.review if state.unreviewed < inf else inf
         waiting = min(next_receipt, next_read, self.rooms.due, self.visits.unclaimed.due, review)
         state.wake = min(waiting, self.watch.due) + self._lateness
@@ -122,10 +124,14 @@ class Store:
     def _notice(self) -> None:
         """Take account of the reads that were appended."""
         state = self.state
-        if len(state.reads) > state.noticed:
-            state.reads.sort()
-            state.noticed = len(state.reads)
-            self.hear(state.reads[-1][0])
+        reads, known, wake = state.reads, state.noticed, state.wake
+        if len(reads) > known:
+            reads[known:] = sorted(reads[known:])
+            if known and reads[known] < reads[known - 1]:
+                reads.sort()
+            state.noticed = len(reads)
+            self.hear(reads[-1][0])
+            state.wake = min(wake, reads[0][0] + _GATHER + self._lateness)
 
     def _report_walks(self, device: str, offset: float | None) -> None:
         self.watch.clock(device, "walks", offset, self.state.rooms.now)

@@ -179,6 +179,8 @@ class Visits:
     def _rivals(self, key: str, receipt: Receipt, wanted: set[Clue]) -> Receipts:
         """The receipts that hold a fitting to which this one may have a better claim."""
         start, end = receipt.time - self._link - _EARLY, receipt.time + self._link
+        if not self.receipts.may_have_tried([code for _, code in wanted], start):
+            return {}
         near = self._naming(wanted, receipt.time, start, end, but=key).items()
         return {k: r for k, r in near if any(wanted & clues(f) for f in r.fittings)}
 
