@@ -290,6 +290,15 @@ def test_a_line_without_a_tag_excuses_only_its_quantity(replay, quantity, apart)
     ]
 
 
+def test_a_slow_door_and_barcodes_make_no_flood_of_thefts_out_of_a_few(replay):
+    events = []
+    for n in range(400):
+        events += door(f"item-{n}#1", n * 30 + 60 - 14 * MINUTE)
+        events += [sale(str(n), n * 30, f"item-{n}")] * (n % 50 != 49)
+    alerts = firing(replay(in_order(events)))
+    assert [a["figures"].get("epcs") for a in alerts] == [f"item-{n}#1" for n in range(49, 400, 50)]
+
+
 def test_exit_reads_that_are_sent_again_raise_nothing_again(replay):
     stolen, shelved = door("coat#1", 500, 501), door("hat#1", 4000)
     returned = [sale("r", 8000, "cap#1"), *door("cap#1", 8060)]

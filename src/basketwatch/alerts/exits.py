@@ -100,6 +100,9 @@ class Exits:
             skus.update(passages.all[tag].sku for tag in receipt.returned if tag in passages.all)
             own = passages.of_skus(skus)
             near = [t for t in own if abs(passages.left_at(passages.all[t]) - receipt.time) < HOUR]
+            for tag in near:
+                passages.all[tag].checked = False
+                passages.all.touch(tag)
             if any(passages.all[tag].state != "waiting" for tag in near):
                 self._match(near, now)
 

@@ -47,7 +47,7 @@ class Passage(Struct, array_like=True, gc=False):
     likely: bool = False
     """Whether, for now, a line without a tag explains it."""
     checked: bool = False
-    """Whether such lines have been looked for."""
+    """Whether such lines have been looked for since the last one of its product came."""
     moments: int = 1
     moment: float = -inf
     """How many of its reads were ten seconds or more apart, and the last of them."""
