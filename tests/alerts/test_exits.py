@@ -123,7 +123,7 @@ def test_a_backlog_of_reads_waits_for_the_backlog_of_receipts():
 
 def test_a_till_outage_is_one_silence_and_no_theft():
     shoppers = [leaves(f"jeans#{n}", 700 + n * 200) for n in range(33)]
-    watcher = after(tills(minutes=10), *shoppers, tills(7100), leaves("belt#1", 9000))
+    watcher = after(tills(minutes=10), *shoppers, tills(7050), leaves("belt#1", 9000))
     assert watcher.story() == [("silence", "firing"), ("silence", "resolved"), FIRED]
     assert watcher.alerts[2].items == ["belt"]
 

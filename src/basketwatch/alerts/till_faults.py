@@ -8,7 +8,7 @@ from math import inf
 from basketwatch.alerts import wording
 from basketwatch.alerts.board import Board, Finding, cause_of
 from basketwatch.alerts.passages import MAX_PASSAGES, Passage, Passages
-from basketwatch.retail.skew import PRECISION
+from basketwatch.retail.skew import PRECISION, TO_DOOR
 from basketwatch.retail.visits import Visits
 from basketwatch.settings import HOUR, MINUTE
 
@@ -54,7 +54,9 @@ class TillFaults:
     def is_outage(self, passage: Passage, time: float) -> bool:
         """Whether several departures fell in one unusual pause of the receipts. Says so, once."""
         since, until = pause = self._pause_around(passage)
-        if since == self._door.outage:
+        # The last customers of an outage reach the door after the first receipt that follows it.
+        just_before, _ = self._receipts.pause_at(self._passages.left_at(passage) - TO_DOOR.longest)
+        if self._door.outage in (since, just_before):
             return True
         usual = self._receipts.usual_pause(since)
         if min(until, time) - since < min(max(3 * (usual or 0), _SHORTEST_OUTAGE), 1.5 * HOUR):
