@@ -97,7 +97,8 @@ def run(config: Config, folder: Path, server: Server | None, *, until_end: bool)
         if not stopping.is_set():
             loop.flush()
         loop.close()
-        logs.info("stopped", window=_window_size(engine), events=dict(engine.tally))
+        events, undecided = dict(engine.tally), engine.assembly.undecided
+        logs.info("stopped", window=_window_size(engine), events=events, undecided=undecided)
 
 
 def _load_engine(config: Config, store: StateStore) -> Engine:
