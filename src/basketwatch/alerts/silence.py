@@ -71,7 +71,7 @@ class Silence:
                 continue
             source.routine.mark(slot)
             source.carried = 0.0
-            if source.spare > 0:
+            if source.spare > 0 and slot < source.day_end + SLOTS_A_DAY:
                 source.spare -= 1
             elif slot >= source.day_end:
                 self._begin_day(name, source, slot)

@@ -25,7 +25,7 @@ BY_TAG, BY_ITEM = 3, 1
 """The weight of a gap as evidence. One between two pieces of an item may be chance."""
 
 _ALL_ROOMS = ""
-_GAPS_KEPT, _CHANGES_KEPT = 128, 8
+_GAPS_KEPT, _GAPS_KEPT_FOR, _CHANGES_KEPT = 128, 14 * DAY, 8
 _SIGNIFICANT = 3.0
 """Standard deviations by which a new offset must explain more gaps than the old one does."""
 _SURE = 9
@@ -146,6 +146,8 @@ def _estimate(device: Device, walk: Walk, newest: Gap) -> bool:
     """Add a gap. Adopt an offset that it fits, from when that clearly beats the present one."""
     device.gaps.append(newest)
     del device.gaps[:-_GAPS_KEPT]
+    while device.gaps[0].time < newest.time - _GAPS_KEPT_FOR:
+        del device.gaps[0]
     old = device.offset
     if _fits(newest, old, walk):
         return False
