@@ -24,11 +24,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from kafka import KafkaConsumer, KafkaProducer
 
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.sender import Sender
-from basketwatch.edges.kafka.settings import KafkaSettings
-from basketwatch.retail.events import Line, Read, Sale
-from basketwatch.retail.formats.native import encode
+from basketwatch.events.formats.native import encode
+from basketwatch.events.types import Line, Read, Sale
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.sender import Sender
+from basketwatch.kafka.settings import KafkaSettings
 from benchmarks import quix, streams
 from benchmarks.harness import Case
 

@@ -15,17 +15,17 @@ from tempfile import TemporaryDirectory
 
 from msgspec import json, structs
 
+from basketwatch.commands.replay import replay
 from basketwatch.config import Config
-from basketwatch.daemon.replay import replay
 from basketwatch.daemon.snapshots import Snapshots
-from basketwatch.edges.files.events import find
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.snapshot_job import SnapshotJob
-from basketwatch.retail.events import Event
-from basketwatch.retail.formats.native import encode
-from basketwatch.retail.master import MasterData
-from basketwatch.retail.records import Add
+from basketwatch.events.formats.native import encode
+from basketwatch.events.types import Event
+from basketwatch.files.events import find
+from basketwatch.master.data import MasterData
 from basketwatch.settings import DAY
+from basketwatch.visits.records import Add
 from benchmarks import streams
 from benchmarks.harness import Case
 

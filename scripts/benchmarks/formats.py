@@ -12,17 +12,17 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
+from basketwatch.commands.replay import replay
 from basketwatch.config import Config
-from basketwatch.daemon.replay import replay
-from basketwatch.edges.files.sources import Source
-from basketwatch.edges.registry import schema_source
-from basketwatch.edges.simulator.chain import Chain
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Transaction
-from basketwatch.retail.events import Read, Sale
-from basketwatch.retail.formats.decoding import decoder
-from basketwatch.retail.formats.native import encode
+from basketwatch.events.formats.decoding import decoder
+from basketwatch.events.formats.native import encode
+from basketwatch.events.types import Read, Sale
+from basketwatch.files.sources import Source
+from basketwatch.kafka.registry import schema_source
 from basketwatch.settings import convert_value
+from basketwatch.simulator.chain import Chain
 from benchmarks.harness import Case
 from benchmarks.rendering import READ_SCHEMA, Rendering, shopify_order
 

@@ -8,7 +8,7 @@ Its count of sessions must equal a plain count.
 import time
 from datetime import datetime
 
-from basketwatch.retail.events import Read
+from basketwatch.events.types import Read
 
 SILENCE_MS = 60_000
 

@@ -11,15 +11,15 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from basketwatch.commands.replay import replay
 from basketwatch.config import Config
-from basketwatch.daemon.replay import replay
-from basketwatch.edges.files import baskets, master
-from basketwatch.edges.files.events import EventFiles, find
-from basketwatch.edges.files.settings import FileSettings, MasterSettings
-from basketwatch.edges.simulator.chain import Chain
-from basketwatch.retail.classes import Classifier
-from basketwatch.retail.formats.native import encode
-from basketwatch.retail.master import MasterData
+from basketwatch.events.formats.native import encode
+from basketwatch.files import baskets, master
+from basketwatch.files.events import EventFiles, find
+from basketwatch.files.settings import FileSettings, MasterSettings
+from basketwatch.master.classes import Classifier
+from basketwatch.master.data import MasterData
+from basketwatch.simulator.chain import Chain
 from benchmarks import recount
 from benchmarks.harness import Case
 

@@ -7,9 +7,9 @@ from io import BytesIO
 
 import fastavro
 
+from basketwatch.events.formats.native import encode
+from basketwatch.events.types import Read, Sale
 from basketwatch.retail import tags
-from basketwatch.retail.events import Read, Sale
-from basketwatch.retail.formats.native import encode
 
 READ_SCHEMA = {
     "type": "record",

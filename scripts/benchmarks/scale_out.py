@@ -15,9 +15,9 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from basketwatch.edges.simulator.chain import Chain
-from basketwatch.retail.events import Read
-from basketwatch.retail.formats.native import encode
+from basketwatch.events.formats.native import encode
+from basketwatch.events.types import Read
+from basketwatch.simulator.chain import Chain
 from benchmarks.harness import Case
 
 sys.path.append(str(Path(__file__).parents[2]))

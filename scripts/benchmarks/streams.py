@@ -7,8 +7,8 @@ from random import Random
 
 from msgspec import structs
 
-from basketwatch.edges.simulator.chain import Chain
-from basketwatch.retail.events import Read
+from basketwatch.events.types import Read
+from basketwatch.simulator.chain import Chain
 
 _ROUND, _EACH_SECOND = 10, 3
 

@@ -20,14 +20,14 @@ from msgspec import json, structs
 from basketwatch.alerts.settings import AlertSettings, PatternSettings
 from basketwatch.config import Config
 from basketwatch.daemon.services import serve
-from basketwatch.edges.simulator.chain import Chain
-from basketwatch.edges.web.history import MOST_POINTS
-from basketwatch.edges.web.report import Report
-from basketwatch.edges.web.settings import WebSettings
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Reject
-from basketwatch.retail.events import Read
-from basketwatch.retail.records import Add, Measures, SizeChange
+from basketwatch.events.types import Read
+from basketwatch.simulator.chain import Chain
+from basketwatch.visits.records import Add, Measures, SizeChange
+from basketwatch.web.history import MOST_POINTS
+from basketwatch.web.report import Report
+from basketwatch.web.settings import WebSettings
 from benchmarks.harness import Case, Stopwatch
 
 DAYS = 4

@@ -17,13 +17,13 @@ from statistics import median
 import polars as pl
 
 from basketwatch.alerts.alert import Alert
-from basketwatch.edges.simulator.chain import START, Chain
-from basketwatch.edges.simulator.planted import Combination, DeadAntenna, TillOutage
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.settings import EngineSettings, MiningSettings
+from basketwatch.events.types import Line, Sale
 from basketwatch.ledger import Change
-from basketwatch.retail.events import Line, Sale
-from basketwatch.retail.master import MasterData
+from basketwatch.master.data import MasterData
+from basketwatch.simulator.chain import START, Chain
+from basketwatch.simulator.planted import Combination, DeadAntenna, TillOutage
 
 DAY = timedelta(days=1)
 OCCURRENCES = 20

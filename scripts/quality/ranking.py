@@ -12,11 +12,11 @@ from random import Random
 
 import polars as pl
 
-from basketwatch.edges.simulator.chain import Chain
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.settings import EngineSettings
-from basketwatch.retail.master import MasterData
-from basketwatch.retail.records import Add, Shelf
+from basketwatch.master.data import MasterData
+from basketwatch.simulator.chain import Chain
+from basketwatch.visits.records import Add, Shelf
 
 TOP, WANTED = 20, 18
 RECURRENCES = 5

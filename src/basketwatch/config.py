@@ -9,14 +9,14 @@ from typing import Any
 
 import msgspec
 
-from basketwatch.edges.files.settings import FileSettings, MasterSettings
-from basketwatch.edges.kafka.settings import KafkaSettings
-from basketwatch.edges.state.settings import StateSettings
-from basketwatch.edges.web.settings import WebSettings
-from basketwatch.edges.webhooks.settings import WebhookSettings
 from basketwatch.engine.settings import EngineSettings
-from basketwatch.retail.formats.settings import InputSettings
+from basketwatch.events.formats.settings import InputSettings
+from basketwatch.files.settings import FileSettings, MasterSettings
+from basketwatch.kafka.settings import KafkaSettings
 from basketwatch.settings import convert_value
+from basketwatch.state.settings import StateSettings
+from basketwatch.web.settings import WebSettings
+from basketwatch.webhooks.settings import WebhookSettings
 
 _OVERRIDE = re.compile(r"BASKETWATCH_(\w+__\w+)")
 

@@ -1,8 +1,8 @@
 import pytest
 
-from basketwatch.retail.master import MasterData, Product
+from basketwatch.master.data import MasterData, Product
 from tests.alerts.watching import DAY, HOUR, MINUTE, Watcher, repeats, trade
-from tests.retail.scenes import at, in_order, sale
+from tests.visits.scenes import at, in_order, sale
 
 EMERGED, FADED = "pattern_emerged", "pattern_faded"
 LATER = 9 * DAY

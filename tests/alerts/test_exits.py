@@ -3,10 +3,10 @@ from decimal import Decimal
 import pytest
 
 from basketwatch.alerts.exits import MAX_PASSAGES
-from basketwatch.retail.events import Line, Read
-from basketwatch.retail.master import MasterData, Product
+from basketwatch.events.types import Line, Read
+from basketwatch.master.data import MasterData, Product
 from tests.alerts.watching import DAY, HOUR, MINUTE, Watcher, repeats
-from tests.retail.scenes import at, in_order, sale, stay, void
+from tests.visits.scenes import at, in_order, sale, stay, void
 
 FIRED, RESOLVED = ("unsold_exit", "firing"), ("unsold_exit", "resolved")
 

@@ -3,8 +3,8 @@
 from datetime import timedelta
 from random import Random
 
-from basketwatch.edges.simulator.chain import START, Chain
-from basketwatch.edges.simulator.planted import Combination, DeadAntenna, TillOutage
+from basketwatch.simulator.chain import START, Chain
+from basketwatch.simulator.planted import Combination, DeadAntenna, TillOutage
 from tests.alerts.watching import Watcher, trade
 
 

@@ -1,9 +1,9 @@
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from basketwatch.retail.events import Line, Read, Sale
+from basketwatch.events.types import Line, Read, Sale
 from tests.alerts.watching import DAY, HOUR, MINUTE, Watcher, trade
-from tests.retail.scenes import at, in_order
+from tests.visits.scenes import at, in_order
 
 FIRED, RESOLVED = ("silence", "firing"), ("silence", "resolved")
 STOP = 3 * DAY + 2 * HOUR

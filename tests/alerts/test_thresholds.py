@@ -2,9 +2,9 @@
 
 import pytest
 
-from basketwatch.retail.master import MasterData, Product
+from basketwatch.master.data import MasterData, Product
 from tests.alerts.watching import DAY, HOUR, MINUTE, Watcher, repeats
-from tests.retail.scenes import at, configured, in_order, sale, stay, void
+from tests.visits.scenes import at, configured, in_order, sale, stay, void
 
 
 def watching(mining=None, **rule):

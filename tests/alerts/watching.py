@@ -4,7 +4,7 @@ from random import Random
 
 from basketwatch.alerts.alert import Alert
 from basketwatch.engine.engine import Engine
-from tests.retail.scenes import NO_MASTER, Disk, configured, sale
+from tests.visits.scenes import NO_MASTER, Disk, configured, sale
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 

@@ -3,13 +3,13 @@ import json
 import polars as pl
 import pytest
 
-from basketwatch.edges.simulator.chain import Chain
 from basketwatch.engine.snapshot_job import SnapshotJob
-from basketwatch.retail.events import Read
-from basketwatch.retail.formats.native import encode
+from basketwatch.events.formats.native import encode
+from basketwatch.events.types import Read
+from basketwatch.simulator.chain import Chain
 from scripts.benchmarks import recount
 from tests.cli.commands import Replayed, basketwatch
-from tests.retail.scenes import in_order, sale, stay, void
+from tests.visits.scenes import in_order, sale, stay, void
 
 RESULTS = [
     "alerts.jsonl",

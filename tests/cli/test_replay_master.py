@@ -2,9 +2,9 @@
 
 import pytest
 
-from basketwatch.retail.formats.native import encode
+from basketwatch.events.formats.native import encode
 from tests.cli.commands import Replayed, basketwatch
-from tests.retail.scenes import in_order, stay
+from tests.visits.scenes import in_order, stay
 
 FILES = {
     "catalog.csv": """sku,barcode,name,style,category,size,cost,margin

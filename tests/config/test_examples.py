@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 
 from basketwatch import config
 from basketwatch.cli import app
-from basketwatch.edges.webhooks.delivery import Webhooks
+from basketwatch.webhooks.delivery import Webhooks
 from tests.conftest import ROOT
-from tests.edges.web.shop import served
+from tests.web.shop import served
 
 CONFIG = ROOT / "config"
 

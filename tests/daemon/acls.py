@@ -6,7 +6,7 @@ from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, R
 from kafka.admin import ACLResourcePatternType as Pattern
 
 from basketwatch.config import load
-from basketwatch.edges.kafka.access import Right
+from basketwatch.kafka.access import Right
 from tests.conftest import ROOT
 from tests.daemon.broker import wait_until
 

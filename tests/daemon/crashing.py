@@ -10,8 +10,8 @@ from itertools import count
 from basketwatch import cli
 from basketwatch.daemon import loop
 from basketwatch.daemon.commit import Disk
-from basketwatch.edges.kafka.clients import Producer
-from basketwatch.edges.state.store import StateStore
+from basketwatch.kafka.clients import Producer
+from basketwatch.state.store import StateStore
 
 STEPS = {
     "store": (StateStore, "write"),

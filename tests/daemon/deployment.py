@@ -11,10 +11,10 @@ from uuid import uuid4
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import RetriableError
 
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.sender import Sender
-from basketwatch.edges.kafka.settings import KafkaSettings
-from basketwatch.retail.events import Read
+from basketwatch.events.types import Read
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.sender import Sender
+from basketwatch.kafka.settings import KafkaSettings
 from tests.daemon.broker import wait_until
 from tests.daemon.command import Command
 

@@ -4,9 +4,9 @@ import threading
 from contextlib import closing, contextmanager
 
 from basketwatch.daemon.answers import Journal
-from basketwatch.edges.state.store import StateStore
 from basketwatch.engine.engine import Engine
-from tests.edges.web.shop import MASTER, Shop, configured
+from basketwatch.state.store import StateStore
+from tests.web.shop import MASTER, Shop, configured
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import pytest
 from tests.daemon.broker import free_port, wait_until
 from tests.daemon.deployment import sale
 from tests.daemon.group import crew
-from tests.edges.webhooks.endpoint import receiving
+from tests.webhooks.endpoint import receiving
 
 ITEMS = ["belt", "cap", "scarf"]
 SETTINGS = '[money]\ncurrency = "EUR"\n[visits]\nlateness = "1s"\n' + "".join(

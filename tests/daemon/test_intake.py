@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from basketwatch.daemon.intake import Intake
-from basketwatch.retail.formats.decoding import decoder
-from basketwatch.retail.formats.native import encode
-from basketwatch.retail.formats.settings import InputSettings
-from tests.retail.scenes import sale, stay
+from basketwatch.events.formats.decoding import decoder
+from basketwatch.events.formats.native import encode
+from basketwatch.events.formats.settings import InputSettings
+from tests.visits.scenes import sale, stay
 
 VALUES = [
     *(None, b"", b"{", b"[]"),

@@ -7,8 +7,8 @@ from msgspec import json, structs
 
 from basketwatch.alerts.alert import Alert
 from basketwatch.daemon.repeats import Repeats
-from basketwatch.edges.kafka.settings import KafkaSettings
 from basketwatch.engine.output import Transaction
+from basketwatch.kafka.settings import KafkaSettings
 from basketwatch.ledger import Ledger
 from tests.daemon.deployment import NOON
 

@@ -8,8 +8,8 @@ import pytest
 
 from basketwatch.config import load
 from basketwatch.daemon.needs import Needs
-from basketwatch.edges.kafka.access import Right, granted
-from basketwatch.edges.kafka.cluster import Cluster
+from basketwatch.kafka.access import Right, granted
+from basketwatch.kafka.cluster import Cluster
 from tests.daemon.acls import grant, listed
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import sale

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import msgspec
 
-from basketwatch.edges.simulator.chain import Chain
+from basketwatch.simulator.chain import Chain
 from tests.daemon.acls import grant, listed
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import NOON, at, fitting, sale

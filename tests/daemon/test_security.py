@@ -12,9 +12,9 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from kafka.net.sasl import get_sasl_mechanism
 
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.security import Security
-from basketwatch.edges.kafka.settings import KafkaSettings, OAuthSettings
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.security import Security
+from basketwatch.kafka.settings import KafkaSettings, OAuthSettings
 from basketwatch.settings import Secret
 from tests.daemon.issuer import SECRET, issuing
 

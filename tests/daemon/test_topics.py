@@ -9,14 +9,14 @@ from kafka import errors
 
 from basketwatch.config import load
 from basketwatch.daemon.needs import Needs
-from basketwatch.edges.kafka import reader
-from basketwatch.edges.kafka.changelog import Changelog
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.exchange import Exchange, Inbox
-from basketwatch.edges.kafka.parcels import Packer, Place
-from basketwatch.edges.kafka.publisher import Outbox, Publisher
-from basketwatch.edges.kafka.reader import Position
-from basketwatch.edges.kafka.source import Source
+from basketwatch.kafka import reader
+from basketwatch.kafka.changelog import Changelog
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.exchange import Exchange, Inbox
+from basketwatch.kafka.parcels import Packer, Place
+from basketwatch.kafka.publisher import Outbox, Publisher
+from basketwatch.kafka.reader import Position
+from basketwatch.kafka.source import Source
 from basketwatch.ledger import Change
 from basketwatch.settings import DAY
 from tests.daemon.broker import wait_until

@@ -7,10 +7,10 @@ import pytest
 from basketwatch.config import load
 from basketwatch.daemon.intake import decoders, topic_inputs
 from basketwatch.daemon.work import EngineWork
-from basketwatch.edges.kafka.reader import Batch
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.snapshot_job import SnapshotJob
-from basketwatch.retail.master import MasterData
+from basketwatch.kafka.reader import Batch
+from basketwatch.master.data import MasterData
 from tests.daemon.deployment import sale
 
 

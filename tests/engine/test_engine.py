@@ -8,10 +8,10 @@ from msgspec import msgpack, structs
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Transaction
 from basketwatch.engine.snapshot_job import SnapshotJob
-from basketwatch.retail.classes import WHOLE_CHAIN
-from basketwatch.retail.events import Read
+from basketwatch.events.types import Read
+from basketwatch.master.classes import WHOLE_CHAIN
 from basketwatch.settings import DAY, HOUR, MINUTE
-from tests.retail.scenes import NO_MASTER, Disk, at, configured, in_order, sale, stay, void
+from tests.visits.scenes import NO_MASTER, Disk, at, configured, in_order, sale, stay, void
 
 
 def engine_with(stored=None, *, mining=None, **sections):

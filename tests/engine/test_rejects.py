@@ -5,9 +5,9 @@ import json
 import pytest
 
 from basketwatch.engine.output import Reject
-from basketwatch.retail.events import Bad
+from basketwatch.events.types import Bad
 from tests.cli.commands import Replayed
-from tests.retail.formats.test_mutations import CASES
+from tests.events.formats.test_mutations import CASES
 
 PERSONAL = ["Zoë Quist", "Zoë O'Quist", 'O\'Hara, "Zoë" Quist', "a\nZoë Quist " * 50, "4111 1111"]
 TRACES = ("Zoë", "Quist", "4111")

@@ -9,10 +9,10 @@ from msgspec import msgpack
 
 from basketwatch.alerts.alert import Alert
 from basketwatch.config import Config
-from basketwatch.edges.simulator.chain import Chain
-from basketwatch.edges.state.store import FILE, StateStore
 from basketwatch.engine.engine import Engine
-from basketwatch.retail.records import Add
+from basketwatch.simulator.chain import Chain
+from basketwatch.state.store import FILE, StateStore
+from basketwatch.visits.records import Add
 
 STATE = Path(__file__).with_name("state-0.1.0.sqlite.gz")
 

@@ -4,15 +4,15 @@ from random import Random
 import pytest
 from msgspec import json
 
-from basketwatch.edges.simulator.chain import Chain
-from basketwatch.edges.simulator.planted import LONG_FITTING
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.settings import EngineSettings, MiningSettings
 from basketwatch.engine.snapshot import Snapshot
 from basketwatch.engine.snapshot_job import SnapshotJob
-from basketwatch.retail.master import MasterData, Product
-from basketwatch.retail.records import Add, Measures, Retract, Watermark
-from basketwatch.retail.settings import MoneySettings
+from basketwatch.master.data import MasterData, Product
+from basketwatch.master.settings import MoneySettings
+from basketwatch.simulator.chain import Chain
+from basketwatch.simulator.planted import LONG_FITTING
+from basketwatch.visits.records import Add, Measures, Retract, Watermark
 
 
 def last_snapshot(engine):

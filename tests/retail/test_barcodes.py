@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from basketwatch.master.catalog import Catalog
+from basketwatch.master.data import MasterData, Product
+from basketwatch.master.settings import ItemSettings, MoneySettings
 from basketwatch.retail import barcodes
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.master import MasterData, Product
-from basketwatch.retail.settings import ItemSettings, MoneySettings
 
 JEANS, GUM, LIPSTICK = "00614141007349", "00042100005264", "00000096385074"
 SURE = {

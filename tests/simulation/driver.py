@@ -10,11 +10,11 @@ from basketwatch.alerts.alert import Alert
 from basketwatch.config import Config
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Reject, Transaction
-from basketwatch.retail.formats.decoding import decoder
-from basketwatch.retail.formats.settings import InputSettings
-from basketwatch.retail.master import MasterData, Product
-from basketwatch.retail.records import Retract
-from tests.retail.scenes import Disk
+from basketwatch.events.formats.decoding import decoder
+from basketwatch.events.formats.settings import InputSettings
+from basketwatch.master.data import MasterData, Product
+from basketwatch.visits.records import Retract
+from tests.visits.scenes import Disk
 
 _SETTINGS = Config()
 _WINDOW = timedelta(days=28)

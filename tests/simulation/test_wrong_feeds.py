@@ -11,9 +11,9 @@ from basketwatch.alerts.drift import Drift
 from basketwatch.alerts.exits import Exits
 from basketwatch.alerts.silence import Silence
 from basketwatch.engine.snapshot_job import SnapshotJob
-from basketwatch.retail.events import Line, Read, Sale
+from basketwatch.events.types import Line, Read, Sale
 from tests.cli.commands import Replayed
-from tests.retail.scenes import at, in_order, sale, stay, void
+from tests.visits.scenes import at, in_order, sale, stay, void
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 ORDERS = pytest.mark.parametrize("order", [list, in_order], ids=["as they came", "by stamp"])

@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from basketwatch.alerts import wording
 from basketwatch.alerts.alert import Figures
-from basketwatch.alerts.board import Board, Finding, cause_of
+from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
 from basketwatch.ledger import Table
-from basketwatch.retail.skew import FAR, MAX_DEVICES
-from basketwatch.retail.watch import Witness
 from basketwatch.settings import DAY, MINUTE
+from basketwatch.visits.skew import FAR, MAX_DEVICES
+from basketwatch.visits.watch import Witness
 
 _REFUSED = 6
 """So many refused dates, in different minutes, are a wrong clock. Fewer are slips."""
@@ -35,8 +35,10 @@ class Report(Struct, array_like=True, gc=False):
 class Clocks:
     """One store's wrong clocks. Devices that are off by the same time are one alert."""
 
-    def __init__(self, store: str, enabled: bool, reports: Table[Report], board: Board) -> None:
-        self._store, self._enabled, self._reports, self._board = store, enabled, reports, board
+    def __init__(
+        self, store: str, enabled: bool, reports: Table[Report], alerts: Lifecycle
+    ) -> None:
+        self._store, self._enabled, self._reports, self._alerts = store, enabled, reports, alerts
 
     @property
     def due(self) -> float:
@@ -90,13 +92,13 @@ class Clocks:
         del self._reports[key]
         if all(report.device != device for report in self._reports.values()):
             message = f"{_named([device])} at {self._store} no longer shows a wrong time"
-            self._board.resolve(cause_of("clock", device), now, wording.sentence(message))
+            self._alerts.resolve(cause_of("clock", device), now, wording.sentence(message))
 
     def _is_told(self, report: Report) -> bool:
         return any(
             alert.figures["device"] == (report.device or "tills")
             or _is_same(float(alert.figures["offset_seconds"]), report.offset)
-            for _, alert in self._board.of_kind("clock")
+            for _, alert in self._alerts.of_kind("clock")
         )
 
     def _fire(self, report: Report, time: float) -> None:
@@ -116,7 +118,7 @@ class Clocks:
         message = wording.sentence(f"{_named(devices)} at {self._store} {effect}")
         figures: Figures = {"device": report.device or "tills", "offset_seconds": round(offset)}
         finding = Finding(message, figures, self._store)
-        self._board.fire(cause_of("clock", report.device), time, finding)
+        self._alerts.fire(cause_of("clock", report.device), time, finding)
 
 
 def _is_same(offset: float, other: float) -> bool:

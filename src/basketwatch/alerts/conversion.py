@@ -7,11 +7,11 @@ from math import sqrt
 
 from basketwatch.alerts import wording
 from basketwatch.alerts.alert import Figures
-from basketwatch.alerts.board import Board, Finding, cause_of
 from basketwatch.alerts.evidence import Comparison
+from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
 from basketwatch.alerts.settings import ConversionSettings
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.records import Add
+from basketwatch.master.catalog import Catalog
+from basketwatch.visits.records import Add
 
 _CHANCE = 1e-6
 _ENOUGH_PEERS = 3
@@ -29,12 +29,12 @@ class LowConversion:
         settings: ConversionSettings,
         tried: Mapping[str, int],
         bought: Mapping[str, int],
-        board: Board,
+        alerts: Lifecycle,
         catalog: Catalog,
         words: wording.Wording,
     ) -> None:
         self._settings, self._tried, self._bought = settings, tried, bought
-        self._board, self._catalog, self._words = board, catalog, words
+        self._alerts, self._catalog, self._words = alerts, catalog, words
         self._category_tried: Counter[str | None] = Counter()
         self._category_bought: Counter[str | None] = Counter()
         self._all_tried = self._all_bought = 0
@@ -59,11 +59,11 @@ class LowConversion:
             if bought * others > settings.ratio * sold * tried:
                 continue
             cause = cause_of("low_conversion", self._catalog.style(item))
-            if self._board.may_fire(cause, add.time) and self._is_low([item], _CHANCE):
+            if self._alerts.may_fire(cause, add.time) and self._is_low([item], _CHANCE):
                 self._fire(cause, item, add.time)
 
     def review(self, now: float) -> None:
-        for cause, alert in self._board.of_kind("low_conversion"):
+        for cause, alert in self._alerts.of_kind("low_conversion"):
             rates, peers = self._compare(alert.tried)
             if 2 * rates.trials < self._settings.min_tried:
                 outcome = f"is now seldom tried: {wording.counted(rates.trials, 'time')}"
@@ -72,7 +72,7 @@ class LowConversion:
             else:
                 continue
             message = f"{self._words.names(alert.tried)} {outcome}."
-            self._board.resolve(cause, now, message, _figures(rates))
+            self._alerts.resolve(cause, now, message, _figures(rates))
 
     def _compare(self, items: Sequence[str]) -> tuple[Comparison, str]:
         tried = sum(self._tried.get(item, 0) for item in items)
@@ -101,7 +101,7 @@ class LowConversion:
             f"{self._words.names(items)} {verb} often tried and seldom bought: "
             f"{_described(rates, peers)}."
         )
-        self._board.fire(cause, time, Finding(message, _figures(rates), tried=items))
+        self._alerts.fire(cause, time, Finding(message, _figures(rates), tried=items))
 
 
 def _described(rates: Comparison, peers: str) -> str:

@@ -6,18 +6,18 @@ from math import comb, inf, sqrt
 
 from basketwatch.alerts import wording
 from basketwatch.alerts.alert import Alert, Figures, Kind
-from basketwatch.alerts.board import Board, Finding, cause_of
-from basketwatch.alerts.calendar import Calendar
 from basketwatch.alerts.combinations import Combination
 from basketwatch.alerts.evidence import Comparison
+from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
+from basketwatch.alerts.periods import Epochs
 from basketwatch.alerts.settings import PatternSettings
 from basketwatch.alerts.traffic import Traffic
 from basketwatch.ledger import Table
+from basketwatch.master.catalog import Catalog
 from basketwatch.mining.drift.kernels import ALL
 from basketwatch.mining.drift.pairs import Pair, Pairs, Periods
 from basketwatch.mining.miner import Miner
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.records import Add, bought_and_tried, mined_items
+from basketwatch.visits.records import Add, bought_and_tried, mined_items
 
 _REVIEWS = 4
 """In each recent period. A review waits a sixth of the time between two, for late visits."""
@@ -39,30 +39,30 @@ class Drift:
         window: float,
         miner: Miner,
         times: Table[float],
-        board: Board,
+        alerts: Lifecycle,
         catalog: Catalog,
         words: wording.Wording,
     ) -> None:
-        self._settings, self._times, self._board = settings, times, board
+        self._settings, self._times, self._alerts = settings, times, alerts
         self._catalog, self._words = catalog, words
         self._pairs = Pairs(miner, settings.min_count, settings.ratio, settings.chance)
         self.traffic = Traffic()
-        self.calendar = Calendar(settings.recent, window, times)
+        self.epochs = Epochs(settings.recent, window, times)
         self._regulars: tuple[float, list[Pair]] = (-inf, [])
         self._now = self._due = -inf
 
     def enter(self, key: str, add: Add) -> None:
         group = self.traffic.group(add.store)
         self.traffic.enter(add, group)
-        self.calendar.hear(add.time)
+        self.epochs.hear(add.time)
         self._pairs.place(key, group, len(add.items) + len(add.tried))
 
     def judge(self, add: Add) -> None:
         """Look into the transaction that entered last."""
         size = len(add.items) + len(add.tried)
-        if size < 2 or add.time < self._now - self.calendar.longest:
+        if size < 2 or add.time < self._now - self.epochs.longest:
             return
-        if (plan := self.calendar.at(add.time)) is None:
+        if (plan := self.epochs.at(add.time)) is None:
             self._pairs.skip()
         elif surges := self._pairs.surges(*plan):
             self._judge_surges(surges, size, add.time, plan[0])
@@ -71,7 +71,7 @@ class Drift:
         self._now = now
         if now < self._due:
             return
-        longest, plan = self.calendar.longest, self.calendar.at(now)
+        longest, plan = self.epochs.longest, self.epochs.at(now)
         self._pairs.forget((now // longest - 1.25) * longest)
         step = (plan[1] if plan else longest / 32) / _REVIEWS
         last = (now - step / 6) // step * step
@@ -103,10 +103,10 @@ class Drift:
     def _is_newcomer(self, group: int, seed: Combination, time: float) -> bool:
         """A store with too little past to be judged by is judged by the whole chain's."""
         visits, before = self.traffic.visits(group, seed.items, seed.periods)
-        settled = time - seed.periods.since > 0.75 * self.calendar.longest
+        settled = time - seed.periods.since > 0.75 * self.epochs.longest
         return (
             before < _THIN * visits
-            and (settled or not self.calendar.is_filling)
+            and (settled or not self.epochs.is_filling)
             and self._is_news("pattern_emerged", seed.items, group)
         )
 
@@ -122,13 +122,13 @@ class Drift:
         )
 
     def _review(self, time: float) -> None:
-        if (plan := self.calendar.at(time)) is None:
+        if (plan := self.epochs.at(time)) is None:
             return
         periods, recent = plan[0]._replace(until=time), plan[1]
         for kind in "pattern_emerged", "pattern_faded":
-            for cause, alert in self._board.of_kind(kind):
+            for cause, alert in self._alerts.of_kind(kind):
                 self._resolve_if_usual(cause, alert, periods, recent)
-        if recent < self.calendar.longest and self.calendar.is_filling:
+        if recent < self.epochs.longest and self.epochs.is_filling:
             return
         if self._regulars[0] != periods.cutoff:
             least = 2 * self._settings.min_count
@@ -180,7 +180,7 @@ class Drift:
     def _is_news(self, kind: Kind, items: Iterable[object], group: int) -> bool:
         """False if an alert that is firing, here or for the whole chain, is about much the same."""
         styles, store = self._styles(items), self.traffic.stores[group]
-        for standing in self._board.firing.values() if len(styles) > 1 else ():
+        for standing in self._alerts.firing.values() if len(styles) > 1 else ():
             alert = standing.alert
             if alert.kind == kind and alert.store in (store, None):
                 shared = len(styles & self._styles(mined_items(alert.items, alert.tried)))
@@ -211,7 +211,7 @@ class Drift:
             "surprise": round(rates.surprise, 1),
         }
         cause = cause_of(kind, store or "", *sorted(self._styles(found.items)))
-        self._board.fire(
+        self._alerts.fire(
             cause, time, Finding(wording.sentence(message), figures, store, items, tried)
         )
 
@@ -246,7 +246,7 @@ class Drift:
                 f"{self._words.combination(alert.items, alert.tried)} no longer stands out "
                 f"{where}: {self._compared(found, time)}"
             )
-            self._board.resolve(cause, time, wording.sentence(message), _figures(rates))
+            self._alerts.resolve(cause, time, wording.sentence(message), _figures(rates))
 
 
 def _figures(rates: Comparison) -> Figures:

@@ -7,17 +7,17 @@ from operator import attrgetter
 
 from basketwatch.alerts import wording
 from basketwatch.alerts.alert import Figures
-from basketwatch.alerts.board import Board, Finding, cause_of
+from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
 from basketwatch.alerts.passages import MAX_PASSAGES, TOGETHER, Passage, Passages
 from basketwatch.alerts.payments import Payments
 from basketwatch.alerts.settings import ExitSettings
 from basketwatch.alerts.sold import ChainSales, SoldTags
 from basketwatch.alerts.till_faults import TillFaults
-from basketwatch.retail.context import Context
-from basketwatch.retail.receipts import Receipt
-from basketwatch.retail.skew import BY_ITEM, BY_TAG, FAR, MAX_SKEW, PRECISION, TO_DOOR, Gap
-from basketwatch.retail.visits import Visits
 from basketwatch.settings import DAY, HOUR
+from basketwatch.visits.context import Context
+from basketwatch.visits.join import Visits
+from basketwatch.visits.receipts import Receipt
+from basketwatch.visits.skew import BY_ITEM, BY_TAG, FAR, MAX_SKEW, PRECISION, TO_DOOR, Gap
 
 _ALERT_KEPT = DAY
 _LATE = "paid for, on a receipt that came late"
@@ -37,11 +37,11 @@ class Exits:
         context: Context,
         visits: Visits,
         chain: ChainSales,
-        board: Board,
+        alerts: Lifecycle,
         tills_down: Callable[[float, Finding], None],
     ) -> None:
         self._store, self._settings, self._visits = store, settings, visits
-        self._board, self._chain, self._offsets = board, chain, visits.offsets
+        self._alerts, self._chain, self._offsets = alerts, chain, visits.offsets
         self._catalog, self._tally, ledger = context.catalog, context.tally, context.ledger
         self._words = wording.Wording(context.settings, context.catalog)
         self._zone = context.classifier.timezone(store)
@@ -49,7 +49,7 @@ class Exits:
         self._sold = chain[store] = SoldTags(ledger.table("sold", store, bytearray))
         self.passages = Passages(store, ledger, visits.offsets)
         self.payments = Payments(store, ledger, visits, context.settings.visits.link)
-        self._faults = TillFaults(store, self.passages, visits, self._zone, board, tills_down)
+        self._faults = TillFaults(store, self.passages, visits, self._zone, alerts, tills_down)
 
     @property
     def due(self) -> float:
@@ -207,14 +207,14 @@ class Exits:
 
     def _clear(self, tag: str, time: float, outcome: str) -> None:
         """End a passage. Its alert resolves with the last of its tags."""
-        passage, board = self.passages.end(tag), self._board
+        passage, alerts = self.passages.end(tag), self._alerts
         if outcome != _LATE:
             self.passages.close(tag, passage.last)
         cause = passage.cause
-        if cause in board.firing and all(p.cause != cause for p in self.passages.open.values()):
-            names = self._words.names(board.firing[cause].alert.items)
+        if cause in alerts.firing and all(p.cause != cause for p in self.passages.open.values()):
+            names = self._words.names(alerts.firing[cause].alert.items)
             message = f"The unpaid exit of {names} at {self._store} is closed: {outcome}."
-            board.resolve(cause, time, message, {"outcome": outcome})
+            alerts.resolve(cause, time, message, {"outcome": outcome})
 
     def _is_suspect(self, tag: str, passage: Passage) -> bool:
         """Whether the tag was clearly read, and is neither stock, nor back inside, nor sold."""
@@ -292,4 +292,4 @@ class Exits:
             f"({detail})."
         )
         items = sorted({self._catalog.item(sku) or sku for sku in skus})
-        self._board.fire(cause, time, Finding(message, figures, self._store, items))
+        self._alerts.fire(cause, time, Finding(message, figures, self._store, items))

@@ -8,9 +8,9 @@ from msgspec import Struct
 from sortedcontainers import SortedList
 
 from basketwatch.ledger import Ledger
-from basketwatch.retail.skew import PRECISION, Offsets
-from basketwatch.retail.stock import FAINT
 from basketwatch.settings import DAY, MINUTE
+from basketwatch.visits.skew import PRECISION, Offsets
+from basketwatch.visits.stock import FAINT
 
 Key = TypeVar("Key")
 

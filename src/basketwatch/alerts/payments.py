@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from basketwatch.alerts.passages import Passage, Passages
 from basketwatch.ledger import Ledger
-from basketwatch.retail.receipt_book import ReceiptBook
-from basketwatch.retail.receipts import Receipt
-from basketwatch.retail.skew import BY_ITEM, MAX_SKEW, PRECISION, TO_DOOR, Gap
 from basketwatch.retail.tags import gtin
-from basketwatch.retail.visits import Visits
 from basketwatch.settings import MINUTE
+from basketwatch.visits.join import Visits
+from basketwatch.visits.receipt_book import ReceiptBook
+from basketwatch.visits.receipts import Receipt
+from basketwatch.visits.skew import BY_ITEM, MAX_SKEW, PRECISION, TO_DOOR, Gap
 
 MAX_REDATED = 2_000
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from basketwatch.retail.settings import Positive
+from basketwatch.master.settings import Positive
 from basketwatch.settings import DAY, HOUR, MINUTE, Duration, Section
 
 Share = Annotated[float, Meta(gt=0, lt=1)]

@@ -9,9 +9,9 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from basketwatch.alerts import wording
+from basketwatch.alerts.activity import HISTORY, SLOT, SLOTS_A_DAY, Activity, day_of
 from basketwatch.alerts.alert import Figures
-from basketwatch.alerts.board import Board, Finding, cause_of
-from basketwatch.alerts.routine import HISTORY, SLOT, SLOTS_A_DAY, Routine, day_of
+from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
 from basketwatch.alerts.settings import SilenceSettings
 from basketwatch.ledger import Table
 
@@ -28,7 +28,7 @@ _MOST_SPARE = 32
 
 
 class Source(Struct, array_like=True, gc=False):
-    routine: Routine
+    activity: Activity
     day_end: int = 0
     carried: float = 0
     """The surprise that the present silence had gathered before this day."""
@@ -51,9 +51,9 @@ class Silence:
         settings: SilenceSettings,
         zone: tzinfo,
         sources: Table[Source],
-        board: Board,
+        alerts: Lifecycle,
     ) -> None:
-        self._store, self._zone, self._sources, self._board = store, zone, sources, board
+        self._store, self._zone, self._sources, self._alerts = store, zone, sources, alerts
         self._enabled = settings.enabled
         self._least = max(ceil(settings.after / SLOT), 1)
         self._totals: dict[str, NDArray[np.float64]] = {}
@@ -63,13 +63,13 @@ class Silence:
     def hear(self, names: Iterable[str], slot: int, time: float) -> None:
         for name in names:
             source = self._sources.get(name) or self._admit(name, slot)
-            if source is None or slot < source.routine.last:
+            if source is None or slot < source.activity.last:
                 continue
-            if self._board.firing and _cause(name) in self._board.firing:
+            if self._alerts.firing and _cause(name) in self._alerts.firing:
                 self._resolve(name, source, slot, time)
-            elif slot == source.routine.last and source.day_end:
+            elif slot == source.activity.last and source.day_end:
                 continue
-            source.routine.mark(slot)
+            source.activity.mark(slot)
             source.carried = 0.0
             if source.spare > 0 and slot < source.day_end + SLOTS_A_DAY:
                 source.spare -= 1
@@ -86,47 +86,47 @@ class Silence:
 
     def report_tills(self, time: float, finding: Finding) -> None:
         """The exit has shown that the tills are down, sooner than their silence could."""
-        self._board.fire(_cause(TILLS), time, finding)
+        self._alerts.fire(_cause(TILLS), time, finding)
 
     def _admit(self, name: str, slot: int) -> Source | None:
         stale = slot - HISTORY * SLOTS_A_DAY
         if len(self._sources) >= MAX_SOURCES:
             oldest = next(n for n in self._sources if n not in (TILLS, ANTENNAS))
-            if self._sources[oldest].routine.last < stale:
+            if self._sources[oldest].activity.last < stale:
                 del self._sources[oldest]
             elif name not in (TILLS, ANTENNAS):
                 return None
-        self._sources[name] = Source(Routine(slot, slot))
+        self._sources[name] = Source(Activity(slot, slot))
         return self._sources[name]
 
     def _begin_day(self, name: str, source: Source, slot: int) -> None:
         day = day_of(slot, self._zone)
         source.day_end = day.end
-        source.routine.trim(day)
+        source.activity.trim(day)
         self._totals.pop(name, None)
-        watched = (self._enabled and source.routine.is_busy(day)) or _cause(
+        watched = (self._enabled and source.activity.is_busy(day)) or _cause(
             name
-        ) in self._board.firing
+        ) in self._alerts.firing
         source.due = slot + 1 if watched else inf
-        source.spare = 0 if watched else min(source.routine.shortfall(day) - 1, _MOST_SPARE)
+        source.spare = 0 if watched else min(source.activity.shortfall(day) - 1, _MOST_SPARE)
         self.due = min(self.due, source.due * SLOT)
 
     def _review(self, name: str, source: Source, slot: int) -> None:
         """Judge the slots before this one, and work out when to look again."""
         self._sources.touch(name)
-        cause, time, silent = _cause(name), slot * SLOT, slot - source.routine.last - 1
+        cause, time, silent = _cause(name), slot * SLOT, slot - source.activity.last - 1
         surprise = 0.0
-        if cause not in self._board.firing:
+        if cause not in self._alerts.firing:
             surprise = self._surprise(name, source, slot)
             if surprise >= _ENOUGH and self._least <= silent < _GIVE_UP:
-                self._board.fire(cause, time, self._finding(name, source, slot))
+                self._alerts.fire(cause, time, self._finding(name, source, slot))
         elif silent >= _GIVE_UP:
             message = f"{self._subject(name)} stayed silent for a week: no more is expected"
-            self._board.resolve(cause, time, wording.sentence(message))
+            self._alerts.resolve(cause, time, wording.sentence(message))
         if slot >= source.day_end:
             source.carried = surprise
             self._begin_day(name, source, slot)
-        elif cause in self._board.firing or silent >= _GIVE_UP:
+        elif cause in self._alerts.firing or silent >= _GIVE_UP:
             source.due = source.day_end
         else:
             totals = self._total(name, source)
@@ -137,29 +137,29 @@ class Silence:
     def _total(self, name: str, source: Source) -> NDArray[np.float64]:
         if name not in self._totals:
             day = day_of(source.day_end - 1, self._zone)
-            busy = self._enabled and source.routine.is_busy(day)
-            surprise = source.routine.surprise(day) if busy else np.zeros(day.end - day.start)
+            busy = self._enabled and source.activity.is_busy(day)
+            surprise = source.activity.surprise(day) if busy else np.zeros(day.end - day.start)
             self._totals[name] = np.concatenate(([0.0], surprise.cumsum()))
         return self._totals[name]
 
     def _surprise(self, name: str, source: Source, slot: int) -> float:
         """How unlikely the present silence is, up to this slot."""
-        totals, routine = self._total(name, source), source.routine
+        totals, activity = self._total(name, source), source.activity
         start = source.day_end - len(totals) + 1
-        since = max(routine.last + 1, start)
+        since = max(activity.last + 1, start)
         if since >= slot:
             return source.carried
-        if routine.last < start and routine.days(day_of(start, self._zone)) < _WEEK:
+        if activity.last < start and activity.days(day_of(start, self._zone)) < _WEEK:
             return 0.0  # The store may well be closed on this day of the week.
         surprise = source.carried + float(totals[slot - start] - totals[since - start])
         witness = self._sources.get(TILLS if name == ANTENNAS else ANTENNAS)
         if name == TILLS or witness is None or (surprise < _ENOUGH and slot < source.day_end):
             return surprise
         each = np.diff(totals[since - start : slot - start + 1])
-        return source.carried + float(each @ witness.routine.heard(since, slot))
+        return source.carried + float(each @ witness.activity.heard(since, slot))
 
     def _finding(self, name: str, source: Source, slot: int) -> Finding:
-        last = source.routine.last
+        last = source.activity.last
         silent = (slot - last - 1) * SLOT
         what = "receipt" if name == TILLS else "read"
         message = (
@@ -167,17 +167,17 @@ class Silence:
             f"{wording.clock((last + 1) * SLOT, self._zone)}, at a time that is normally busy"
         )
         antennas = self._sources.get(ANTENNAS)
-        if name == TILLS and antennas and antennas.routine.last <= last + 1:
+        if name == TILLS and antennas and antennas.activity.last <= last + 1:
             message += ". Its antennas are silent too, so the store may be closed or offline"
         figures: Figures = {"source": name.lstrip("\x00"), "silent_seconds": silent}
         return Finding(wording.sentence(message), figures, self._store)
 
     def _resolve(self, name: str, source: Source, slot: int, time: float) -> None:
         message = f"{self._subject(name)} came back at {wording.clock(time, self._zone)}"
-        silent = max(slot - source.routine.last - 1, 0) * SLOT
+        silent = max(slot - source.activity.last - 1, 0) * SLOT
         if silent:
             message += f", after {wording.span(silent)} of silence"
-        self._board.resolve(
+        self._alerts.resolve(
             _cause(name), time, wording.sentence(message), {"silent_seconds": silent}
         )
         if source.due < inf:

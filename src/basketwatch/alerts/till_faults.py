@@ -6,11 +6,11 @@ from datetime import tzinfo
 from math import inf
 
 from basketwatch.alerts import wording
-from basketwatch.alerts.board import Board, Finding, cause_of
+from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
 from basketwatch.alerts.passages import MAX_PASSAGES, Passage, Passages
-from basketwatch.retail.skew import PRECISION, TO_DOOR
-from basketwatch.retail.visits import Visits
 from basketwatch.settings import HOUR, MINUTE
+from basketwatch.visits.join import Visits
+from basketwatch.visits.skew import PRECISION, TO_DOOR
 
 _WITHOUT_RECEIPT, _IN_AN_HOUR = 3, 6
 """So many unpaid departures, between two receipts or within an hour, point to a fault."""
@@ -28,20 +28,20 @@ class TillFaults:
         passages: Passages,
         visits: Visits,
         zone: tzinfo,
-        board: Board,
+        alerts: Lifecycle,
         tills_down: Callable[[float, Finding], None],
     ) -> None:
         self._store, self._passages, self._door = store, passages, passages.door
         self._receipts = visits.receipts
-        self._zone, self._board, self._tills_down = zone, board, tills_down
+        self._zone, self._alerts, self._tills_down = zone, alerts, tills_down
 
     @property
     def due(self) -> float:
-        return self._door.excused if _MANY in self._board.firing else inf
+        return self._door.excused if _MANY in self._alerts.firing else inf
 
     def calm(self, time: float) -> None:
         message = f"Unpaid tags have stopped leaving {self._store} in numbers."
-        self._board.resolve(_MANY, time, message)
+        self._alerts.resolve(_MANY, time, message)
 
     def receipt_follows(self, passage: Passage) -> bool:
         return self._pause_around(passage)[1] < inf
@@ -76,7 +76,7 @@ class TillFaults:
         door = self._door
         recent = (p for p in self._unpaid(time) if p.heard > min(passage.heard - 1, time - HOUR))
         recent = (p for p in recent if self._pause_around(p)[0] != door.outage)
-        enough = _IN_AN_HOUR // 2 if _MANY in self._board.firing else _IN_AN_HOUR
+        enough = _IN_AN_HOUR // 2 if _MANY in self._alerts.firing else _IN_AN_HOUR
         if _departures(recent, most=enough) == enough:
             door.excused = time + HOUR
             self._passages.touch()
@@ -84,7 +84,7 @@ class TillFaults:
                 f"Unpaid tags left {self._store} {enough} times or more within an hour. A till "
                 f"that is not reporting is likelier than theft, so this alert stands for them all."
             )
-            self._board.fire(_MANY, time, Finding(message, {"departures": enough}, self._store))
+            self._alerts.fire(_MANY, time, Finding(message, {"departures": enough}, self._store))
         return passage.heard <= door.excused
 
     def repay(self, passage: Passage, recheck: float) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from basketwatch.mining.drift.kernels import ALL, MOST_ITEMS
 from basketwatch.mining.drift.pairs import Periods
-from basketwatch.retail.records import BOUGHT, Add
+from basketwatch.visits.records import BOUGHT, Add
 
 _BUYS, _TRIES = 1, 2
 

@@ -5,9 +5,9 @@ from math import ceil, inf
 
 from basketwatch.alerts import wording
 from basketwatch.alerts.alert import Figures
-from basketwatch.alerts.board import Board, Finding, cause_of
+from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
 from basketwatch.mining.miner import Miner
-from basketwatch.retail.records import Add, bought_and_tried, mined_items
+from basketwatch.visits.records import Add, bought_and_tried, mined_items
 
 MAX_FIRING = 100
 
@@ -18,9 +18,9 @@ class HighValue:
     """Of the rows that cross together, the most valuable fires, and stands for those like it."""
 
     def __init__(
-        self, utility: Decimal | None, miner: Miner, board: Board, words: wording.Wording
+        self, utility: Decimal | None, miner: Miner, alerts: Lifecycle, words: wording.Wording
     ) -> None:
-        self._miner, self._board, self._words = miner, board, words
+        self._miner, self._alerts, self._words = miner, alerts, words
         self._threshold = None if utility is None else ceil(words.utility(utility))
         self._watching = False
         self._rested = inf
@@ -40,15 +40,15 @@ class HighValue:
         ]
         if not rows:
             return
-        shown = [set(alert.items) for _, alert in self._board.of_kind("high_value")]
+        shown = [set(alert.items) for _, alert in self._alerts.of_kind("high_value")]
         for row, items, tried in sorted(rows, key=lambda r: (-r[0].utility, r[1], r[2])):
             if len(shown) >= MAX_FIRING:
                 return
             if any(_are_alike(other, items) for other in shown):
                 continue
             shown.append(set(items))
-            if not self._board.may_fire(cause := cause_of("high_value", *items), add.time):
-                self._rested = min(self._rested, self._board.rests_until(cause))
+            if not self._alerts.may_fire(cause := cause_of("high_value", *items), add.time):
+                self._rested = min(self._rested, self._alerts.rests_until(cause))
                 continue
             message = (
                 f"{self._words.combination(items, tried)} has brought "
@@ -63,12 +63,12 @@ class HighValue:
                 "floor": self._miner.floor,
             }
             finding = Finding(wording.sentence(message), figures, None, items, tried)
-            self._board.fire(cause, add.time, finding)
+            self._alerts.fire(cause, add.time, finding)
 
     def review(self, now: float) -> None:
         if now >= self._rested:
             self._watching, self._rested = False, inf
-        for cause, alert in self._board.of_kind("high_value"):
+        for cause, alert in self._alerts.of_kind("high_value"):
             row = self._miner.lookup(mined_items(alert.items, alert.tried), min_count=1)
             utility, count = (row.utility, row.count) if row else (0, 0)
             if self._threshold is None or utility < _RESOLVES_BELOW * self._threshold:
@@ -77,7 +77,7 @@ class HighValue:
                     f"value: {self._words.amount(utility)} in the window"
                 )
                 figures: Figures = {"utility": utility, "count": count}
-                self._board.resolve(cause, now, wording.sentence(message), figures)
+                self._alerts.resolve(cause, now, wording.sentence(message), figures)
                 self._watching = False  # so that the rows which it stood for are seen again
 
 

@@ -8,12 +8,12 @@ from fractions import Fraction
 
 from basketwatch.alerts import wording
 from basketwatch.alerts.alert import Figures
-from basketwatch.alerts.board import Board, Finding, cause_of
+from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
 from basketwatch.alerts.settings import WatchSettings
 from basketwatch.ledger import Table
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.master import MasterData
-from basketwatch.retail.records import Add, mined_items
+from basketwatch.master.catalog import Catalog
+from basketwatch.master.data import MasterData
+from basketwatch.visits.records import Add, mined_items
 
 _MARGIN = Fraction(1, 10)
 """How far back past its threshold a measure must go to resolve."""
@@ -53,13 +53,13 @@ class Watched:
         rule: WatchSettings,
         min_count: int,
         armed: Table[bool],
-        board: Board,
+        alerts: Lifecycle,
         catalog: Catalog,
         words: wording.Wording,
     ) -> None:
         self.cause = cause_of("watch", rule.name)
         self._rule, self._min_count, self._armed = rule, min_count, armed
-        self._board, self._words = board, words
+        self._alerts, self._words = alerts, words
         self._items, self._tried = (
             sorted({catalog.item(catalog.sku(code)) or code for code in codes})
             for codes in (rule.items, rule.tried)
@@ -107,22 +107,22 @@ class Watched:
     def judge(self, time: float) -> None:
         if self._judged == (state := (self._count, self._utility, self._total)):
             return
-        rule, value, board = self._rule, self._value(), self._board
+        rule, value, alerts = self._rule, self._value(), self._alerts
         self._judged, reached = state, value >= self._threshold
         if rule.support and self._count < self._min_count and not rule.below:
             reached = False
         if rule.below and reached and rule.name not in self._armed:
             self._armed[rule.name] = True
-        if self.cause in board.firing:
+        if self.cause in alerts.firing:
             past = value - self._threshold if rule.below else self._threshold - value
             if past > _MARGIN * abs(self._threshold):
                 way = "is back above" if rule.below else "is back below"
-                board.resolve(self.cause, time, self._message(way), self._figures())
+                alerts.resolve(self.cause, time, self._message(way), self._figures())
         elif (not reached and rule.name in self._armed) if rule.below else reached:
             message = self._message("has fallen below" if rule.below else "has reached")
             finding = Finding(message, self._figures(), rule.store, self._items, self._tried)
-            board.fire(self.cause, time, finding)
-            if self.cause not in board.firing:
+            alerts.fire(self.cause, time, finding)
+            if self.cause not in alerts.firing:
                 self._judged = None
 
     def _value(self) -> Fraction | int:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from decimal import Decimal
 
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.settings import AssemblySettings
+from basketwatch.master.catalog import Catalog
+from basketwatch.master.settings import AssemblySettings
 from basketwatch.settings import DAY, HOUR, MINUTE
 
 _MOST_NAMES = 6

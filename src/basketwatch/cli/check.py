@@ -10,7 +10,7 @@ from basketwatch.cli.patterns import counted
 from basketwatch.cli.terminal import console, plain, table
 
 if TYPE_CHECKING:
-    from basketwatch.daemon.check import InputCheck
+    from basketwatch.commands.check import InputCheck
 
 
 def check(
@@ -22,8 +22,8 @@ def check(
     ] = None,
 ) -> None:
     """Check the config, the topics and the rights, and show how sample messages are understood."""
+    from basketwatch.commands import check as checking
     from basketwatch.config import load
-    from basketwatch.daemon import check as checking
 
     settings = load(config)
     logging.getLogger("basketwatch.sites").disabled = True  # the tables name each unmapped antenna

@@ -11,8 +11,8 @@ from basketwatch.cli.terminal import console, plain, progress, say, table
 
 if TYPE_CHECKING:
     from basketwatch.alerts.alert import Alert
-    from basketwatch.edges.web.board import Board
     from basketwatch.engine.snapshot import Pattern
+    from basketwatch.web.board import Board
 
 _THEMES = 6
 
@@ -25,7 +25,7 @@ def demo(
     port: Annotated[int, typer.Option(min=0, max=65535, help="Of the dashboard.")] = 8750,
 ) -> None:
     """Run simulated stores through the whole engine, with the dashboard. Needs no Kafka."""
-    from basketwatch.daemon.demo import PAST, SPEED, STORES, started
+    from basketwatch.commands.demo import PAST, SPEED, STORES, started
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), started(port) as running:

@@ -11,8 +11,8 @@ from basketwatch.cli.patterns import counted, in_units, in_words, pattern_table,
 from basketwatch.cli.terminal import console, progress, say
 
 if TYPE_CHECKING:
-    from basketwatch.edges.files.basket_lines import Loaded
-    from basketwatch.edges.files.exports import Findings
+    from basketwatch.files.basket_lines import Loaded
+    from basketwatch.files.exports import Findings
 
 _SHOWN = 20
 _OF_CATALOG = ("sku", "barcode", "style", "category")
@@ -81,8 +81,8 @@ def mine(
     sheet: reading.Sheet = None,
 ) -> None:
     """Find the characteristic patterns of line items, baskets or an attribute table."""
-    from basketwatch.daemon import mine as mining
-    from basketwatch.edges.files import baskets, exports, master, settings, sources
+    from basketwatch.commands import mine as mining
+    from basketwatch.files import baskets, exports, master, settings, sources
 
     share = None if min_support is None else reading.share(min_support)
     if level != "sku" and not catalog:

@@ -10,7 +10,7 @@ from basketwatch.cli.patterns import counted, snapshot_table
 from basketwatch.cli.terminal import console, plain, progress, say, table
 
 if TYPE_CHECKING:
-    from basketwatch.daemon.replay import Summary
+    from basketwatch.commands.replay import Summary
 
 _TOP = 10
 
@@ -53,7 +53,7 @@ def replay(
 ) -> None:
     """Run the engine on files of events or line items, and write what it would publish."""
     from basketwatch.config import load
-    from basketwatch.edges.files.sources import find
+    from basketwatch.files.sources import find
 
     options = reading.overrides(
         reading.named(basket, item, columns),
@@ -69,7 +69,7 @@ def replay(
     options |= {f"mining.{key}": value for key, value in mining.items()}
     settings = load(config, options | {"classes.by": classes or None})
     with find(files) as sources, progress("Replaying") as advance:
-        from basketwatch.daemon import replay as replaying
+        from basketwatch.commands import replay as replaying
 
         summary = replaying.replay(sources, out, settings, reading.note, advance)
     decimals = 0 if settings.items.utility == "quantity" else settings.money.decimals

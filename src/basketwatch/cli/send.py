@@ -40,12 +40,12 @@ def send(
     sheet: reading.Sheet = None,
 ) -> None:
     """Send files of events or line items, or simulated stores, to the config's input topics."""
+    from basketwatch.commands.send import Shipment
     from basketwatch.config import load
-    from basketwatch.daemon.send import Shipment
-    from basketwatch.edges.files import master
-    from basketwatch.edges.files.events import EventFiles, find
-    from basketwatch.edges.simulator.chain import Chain
-    from basketwatch.retail.classes import Classifier
+    from basketwatch.files import master
+    from basketwatch.files.events import EventFiles, find
+    from basketwatch.master.classes import Classifier
+    from basketwatch.simulator.chain import Chain
 
     spelling = {"encoding": encoding, "separator": separator, "decimal": decimal}
     roles = reading.named(basket, item, columns)

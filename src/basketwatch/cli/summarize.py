@@ -49,7 +49,7 @@ def summarize(
     sheet: reading.Sheet = None,
 ) -> None:
     """Mine a table of intervals, and summarise its patterns in a few themes."""
-    from basketwatch.edges.files import intervals, settings, sources
+    from basketwatch.files import intervals, settings, sources
     from basketwatch.mining import summary, uncertain
 
     spelling = settings.FileSettings(

@@ -1,1 +1,1 @@
-"""The loops that drive the engine between its edges."""
+"""`run`: its loop, commits, recovery and worker roles."""

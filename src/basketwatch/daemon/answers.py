@@ -5,10 +5,10 @@ import time
 
 from msgspec import Struct, msgpack
 
-from basketwatch.edges.state.store import StateStore
 from basketwatch.engine.engine import Engine
 from basketwatch.ledger import Change
 from basketwatch.settings import DAY
+from basketwatch.state.store import StateStore
 
 _KIND = "answer"
 

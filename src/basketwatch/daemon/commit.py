@@ -8,11 +8,11 @@ from uuid import uuid4
 from msgspec import msgpack, structs
 
 from basketwatch.daemon.watchdog import Watchdog
-from basketwatch.edges.kafka.cluster import Offsets
-from basketwatch.edges.kafka.messages import Record, messages
-from basketwatch.edges.kafka.publisher import Addressed, Outbox, Publisher
-from basketwatch.edges.state.store import StateStore
+from basketwatch.kafka.cluster import Offsets
+from basketwatch.kafka.messages import Record, messages
+from basketwatch.kafka.publisher import Addressed, Outbox, Publisher
 from basketwatch.ledger import Change
+from basketwatch.state.store import StateStore
 
 OUTBOX = ("daemon", "", "outbox")
 """The kind, owner and key of the row that holds the last checkpoint's outbox."""

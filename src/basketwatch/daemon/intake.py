@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from basketwatch.config import Config
 from basketwatch.daemon.watchdog import Watchdog
-from basketwatch.edges.registry import RegistryUnavailableError, schema_source
 from basketwatch.engine.output import Reject, rejects_of
-from basketwatch.retail.events import Decoded
-from basketwatch.retail.formats.decoding import Decoder, decoder
-from basketwatch.retail.formats.format import FetchSchema, TimezoneOf
-from basketwatch.retail.formats.settings import InputSettings
+from basketwatch.events.formats.decoding import Decoder, decoder
+from basketwatch.events.formats.format import FetchSchema, TimezoneOf
+from basketwatch.events.formats.settings import InputSettings
+from basketwatch.events.types import Decoded
+from basketwatch.kafka.registry import RegistryUnavailableError, schema_source
 
 _topic, _key, _headers = map(attrgetter, ("topic", "key", "headers"))
 

@@ -14,13 +14,13 @@ from basketwatch.daemon.repeats import Repeats
 from basketwatch.daemon.snapshots import Snapshots
 from basketwatch.daemon.watchdog import Watchdog
 from basketwatch.daemon.work import Work
-from basketwatch.edges.kafka.cluster import Offsets
-from basketwatch.edges.kafka.messages import Record
-from basketwatch.edges.kafka.reader import Batch, Reader
-from basketwatch.edges.webhooks.delivery import Delivery
 from basketwatch.engine.output import Reject
 from basketwatch.engine.snapshot import Snapshot
 from basketwatch.engine.snapshot_job import SnapshotJob
+from basketwatch.kafka.cluster import Offsets
+from basketwatch.kafka.messages import Record
+from basketwatch.kafka.reader import Batch, Reader
+from basketwatch.webhooks.delivery import Delivery
 
 _COMMIT_EVERY = 1.0
 _COMMIT_IDLE = 10.0

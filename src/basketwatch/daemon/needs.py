@@ -6,9 +6,9 @@ from basketwatch.config import Config
 from basketwatch.daemon import logs
 from basketwatch.daemon.group.layout import STAGES, Layout
 from basketwatch.daemon.intake import topic_inputs
-from basketwatch.edges.kafka.access import Right
-from basketwatch.edges.kafka.cluster import LARGEST_MESSAGE, Cluster
-from basketwatch.edges.kafka.retention import Retention
+from basketwatch.kafka.access import Right
+from basketwatch.kafka.cluster import LARGEST_MESSAGE, Cluster
+from basketwatch.kafka.retention import Retention
 from basketwatch.settings import DAY
 
 Role = Literal["assembler", "miner", "dashboard"]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from basketwatch.daemon import logs
-from basketwatch.edges.web.server import CannotListenError, Server, listening
-from basketwatch.edges.web.settings import WebSettings
+from basketwatch.web.server import CannotListenError, Server, listening
+from basketwatch.web.settings import WebSettings
 
 
 @contextmanager

@@ -8,13 +8,13 @@ from msgspec import json, msgpack
 from basketwatch.alerts.alert import Alert
 from basketwatch.daemon import logs
 from basketwatch.daemon.commit import OUTBOX
-from basketwatch.edges.kafka.bookmark import guessed_offsets, last_bookmark
-from basketwatch.edges.kafka.cluster import Cluster, Offsets
-from basketwatch.edges.kafka.messages import Record
-from basketwatch.edges.kafka.publisher import Outbox, Progress, Publisher
-from basketwatch.edges.kafka.reader import Gap, Position, named
-from basketwatch.edges.state.store import DamagedStateError, StateStore
+from basketwatch.kafka.bookmark import guessed_offsets, last_bookmark
+from basketwatch.kafka.cluster import Cluster, Offsets
+from basketwatch.kafka.messages import Record
+from basketwatch.kafka.publisher import Outbox, Progress, Publisher
+from basketwatch.kafka.reader import Gap, Position, named
 from basketwatch.ledger import Change, Ledger
+from basketwatch.state.store import DamagedStateError, StateStore
 
 Built = TypeVar("Built")
 

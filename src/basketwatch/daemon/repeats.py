@@ -11,13 +11,13 @@ from math import inf
 from msgspec import DecodeError, json, structs
 
 from basketwatch.alerts.alert import Alert
-from basketwatch.edges.kafka.bookmark import Bookmark
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.messages import Record, message
 from basketwatch.engine.output import Transaction
 from basketwatch.engine.snapshot import Snapshot
+from basketwatch.kafka.bookmark import Bookmark
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.messages import Record, message
 from basketwatch.ledger import Ledger
-from basketwatch.retail.records import Retract
+from basketwatch.visits.records import Retract
 
 _TAIL, _WITHHELD = 20_000, 1000
 _MAY_RECUR = timedelta(days=1)

@@ -20,15 +20,15 @@ from basketwatch.daemon.repeats import Repeats
 from basketwatch.daemon.services import serve
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
 from basketwatch.daemon.work import SNAPSHOT_EVERY, EngineWork
-from basketwatch.edges.files import master
-from basketwatch.edges.kafka.cluster import Cluster, explained
-from basketwatch.edges.kafka.publisher import Publisher
-from basketwatch.edges.kafka.reader import Gap
-from basketwatch.edges.kafka.source import Source
-from basketwatch.edges.state.store import StateStore
-from basketwatch.edges.web.server import Server
-from basketwatch.edges.webhooks.delivery import Delivery, Webhooks
 from basketwatch.engine.engine import Engine
+from basketwatch.files import master
+from basketwatch.kafka.cluster import Cluster, explained
+from basketwatch.kafka.publisher import Publisher
+from basketwatch.kafka.reader import Gap
+from basketwatch.kafka.source import Source
+from basketwatch.state.store import StateStore
+from basketwatch.web.server import Server
+from basketwatch.webhooks.delivery import Delivery, Webhooks
 
 
 def run(config: Config, folder: Path, server: Server | None, *, until_end: bool) -> None:

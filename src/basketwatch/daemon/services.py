@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 from basketwatch.config import Config
 from basketwatch.daemon import probes
-from basketwatch.edges.files import master
-from basketwatch.edges.web.alert_log import Control
-from basketwatch.edges.web.board import Board
-from basketwatch.edges.web.routes import application
-from basketwatch.edges.web.server import Server
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.views import View
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.classes import Classifier
+from basketwatch.files import master
+from basketwatch.master.catalog import Catalog
+from basketwatch.master.classes import Classifier
+from basketwatch.web.alert_log import Control
+from basketwatch.web.board import Board
+from basketwatch.web.routes import application
+from basketwatch.web.server import Server
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from basketwatch.daemon import logs
-from basketwatch.edges.kafka.cluster import explained
-from basketwatch.edges.kafka.settings import KafkaSettings
+from basketwatch.kafka.cluster import explained
+from basketwatch.kafka.settings import KafkaSettings
 from basketwatch.settings import Duration
 
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from basketwatch.daemon.intake import Intake
-from basketwatch.edges.kafka.publisher import Addressed
-from basketwatch.edges.kafka.reader import Batch
 from basketwatch.engine.engine import Engine, Output
 from basketwatch.engine.output import Reject
 from basketwatch.engine.snapshot_job import SnapshotJob
+from basketwatch.events.formats.decoding import Decoder
+from basketwatch.kafka.publisher import Addressed
+from basketwatch.kafka.reader import Batch
 from basketwatch.ledger import Change
-from basketwatch.retail.formats.decoding import Decoder
 from basketwatch.settings import HOUR, MINUTE
 
 SNAPSHOT_EVERY = 5 * MINUTE

@@ -8,20 +8,20 @@ from weakref import WeakValueDictionary
 from msgspec import structs
 
 from basketwatch.alerts.alert import Alert, Standing
-from basketwatch.alerts.board import Board
 from basketwatch.alerts.guard import Guard
-from basketwatch.alerts.scope import ScopeRules
+from basketwatch.alerts.lifecycle import Lifecycle
+from basketwatch.alerts.scope_rules import ScopeRules
 from basketwatch.alerts.sold import ChainSales
-from basketwatch.alerts.store import StoreRules
+from basketwatch.alerts.store_rules import StoreRules
 from basketwatch.alerts.wording import Wording
 from basketwatch.engine.conversion import Conversion
 from basketwatch.engine.settings import EngineSettings
 from basketwatch.ledger import Ledger
+from basketwatch.master.catalog import Catalog
 from basketwatch.mining.miner import Miner
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.context import Context
-from basketwatch.retail.visits import Visits
 from basketwatch.settings import DAY
+from basketwatch.visits.context import Context
+from basketwatch.visits.join import Visits
 
 MAX_SNOOZE = 90 * DAY
 
@@ -34,7 +34,7 @@ class Alerting:
     ) -> None:
         self._settings, self._ledger, self._emit = settings, ledger, emit
         self._guard, self._sales = guard, ChainSales()
-        self._boards = WeakValueDictionary[tuple[str, str], Board]()
+        self._boards = WeakValueDictionary[tuple[str, str], Lifecycle]()
         """A board goes when its store is forgotten."""
 
     def store(self, name: str, context: Context, visits: Visits) -> StoreRules:
@@ -58,10 +58,10 @@ class Alerting:
             self._guard,
         )
 
-    def _board(self, side: Literal["store", "scope"], owner: str, scope: str) -> Board:
+    def _board(self, side: Literal["store", "scope"], owner: str, scope: str) -> Lifecycle:
         settings = self._settings
         store = scope if settings.classes.scope == "store" else None
-        board = Board(self._ledger, side, owner, scope, settings.alerts.rest, self._emit, store)
+        board = Lifecycle(self._ledger, side, owner, scope, settings.alerts.rest, self._emit, store)
         self._boards[side, owner] = board
         return board
 

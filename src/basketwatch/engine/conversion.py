@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import TypeVar
 
-from basketwatch.retail.records import Add, SizeChange
+from basketwatch.visits.records import Add, SizeChange
 
 Key = TypeVar("Key", bound=Hashable)
 

@@ -13,15 +13,15 @@ from basketwatch.engine.output import Reject, Transaction, rejects_of
 from basketwatch.engine.scopes import Scopes
 from basketwatch.engine.settings import EngineSettings
 from basketwatch.engine.snapshot_job import SnapshotJob
+from basketwatch.events.types import Decoded
 from basketwatch.ledger import Change, Ledger
-from basketwatch.retail.assembly import Assembly
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.classes import Classifier
-from basketwatch.retail.context import Context
-from basketwatch.retail.events import Decoded
-from basketwatch.retail.master import MasterData
-from basketwatch.retail.records import Add, Record, Retract, Watermark
+from basketwatch.master.catalog import Catalog
+from basketwatch.master.classes import Classifier
+from basketwatch.master.data import MasterData
 from basketwatch.settings import DAY
+from basketwatch.visits.assembly import Assembly
+from basketwatch.visits.context import Context
+from basketwatch.visits.records import Add, Record, Retract, Watermark
 
 Output = Transaction | Retract | Alert | SnapshotJob | Reject
 

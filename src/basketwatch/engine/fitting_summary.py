@@ -12,7 +12,7 @@ from basketwatch.mining.compiled import Floats
 from basketwatch.mining.summary import Cluster, summarize
 from basketwatch.mining.uncertain import UncertainPattern, mine_intervals
 from basketwatch.mining.vocabulary import Name
-from basketwatch.retail.records import Add
+from basketwatch.visits.records import Add
 
 ATTRIBUTES = ("seconds", "garments", "price", "to_till")
 

@@ -14,10 +14,10 @@ from operator import or_
 import numpy as np
 
 from basketwatch.ledger import Table
+from basketwatch.master.classes import ANY, NOT_FITTED, Classifier
 from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.vocabulary import Name
-from basketwatch.retail.classes import ANY, NOT_FITTED, Classifier
-from basketwatch.retail.records import TRIED
+from basketwatch.visits.records import TRIED
 
 Places = Mapping[str, tuple[str, ...]]
 

@@ -8,7 +8,7 @@ from typing import Self
 
 from msgspec import Struct, field, structs
 
-from basketwatch.retail.records import Add
+from basketwatch.visits.records import Add
 
 _QUOTED_VALUE = re.compile(r"""\b(is|value) (['"])(.*(?=\2)|.*)""", re.DOTALL)
 

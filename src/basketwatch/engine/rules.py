@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from basketwatch.engine.snapshot import Rule
+from basketwatch.master.catalog import Catalog
 from basketwatch.mining.growth import Patterns
 from basketwatch.mining.ranking import Tally
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.records import BOUGHT, bought_and_tried
+from basketwatch.visits.records import BOUGHT, bought_and_tried
 
 _MOST_RULES = 3
 _MOST_NAMES = 4

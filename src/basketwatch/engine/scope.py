@@ -14,10 +14,10 @@ from basketwatch.engine.settings import EngineSettings
 from basketwatch.engine.snapshot import Row
 from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.ledger import Ledger
+from basketwatch.master.catalog import Catalog
+from basketwatch.master.classes import Classifier
 from basketwatch.mining.miner import Miner
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.classes import Classifier
-from basketwatch.retail.records import Add, Retract, Shelf, bought_and_tried
+from basketwatch.visits.records import Add, Retract, Shelf, bought_and_tried
 
 TOP_ROWS = 100
 _RUN = 4096

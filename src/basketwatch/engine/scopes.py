@@ -13,10 +13,10 @@ from basketwatch.engine.scope import Scope
 from basketwatch.engine.settings import EngineSettings
 from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.ledger import Ledger
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.classes import WHOLE_CHAIN, Classifier
-from basketwatch.retail.clock import chain_time
-from basketwatch.retail.records import Add, Record, Retract, Shelf, Watermark
+from basketwatch.master.catalog import Catalog
+from basketwatch.master.classes import WHOLE_CHAIN, Classifier
+from basketwatch.visits.clock import chain_time
+from basketwatch.visits.records import Add, Record, Retract, Shelf, Watermark
 
 
 class Scopes(dict[str, Scope]):

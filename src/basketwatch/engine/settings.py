@@ -4,7 +4,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Literal
 
 from basketwatch.alerts.settings import AlertSettings
-from basketwatch.retail.settings import AssemblySettings, Positive
+from basketwatch.master.settings import AssemblySettings, Positive
 from basketwatch.settings import DAY, Duration, Section
 
 

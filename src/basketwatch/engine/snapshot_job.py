@@ -22,11 +22,11 @@ from basketwatch.engine.item_classes import Ranges
 from basketwatch.engine.rules import rules_of
 from basketwatch.engine.settings import MiningSettings
 from basketwatch.engine.snapshot import DETAILED, Pattern, Row, Snapshot, Theme
+from basketwatch.master.catalog import Catalog
 from basketwatch.mining import growth, ranking
 from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.summary import find_themes
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.records import TRIED, bought_and_tried
+from basketwatch.visits.records import TRIED, bought_and_tried
 
 _RUN = 200
 _MANY_CATEGORIES = 40

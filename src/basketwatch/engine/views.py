@@ -15,7 +15,7 @@ from basketwatch.alerts.alert import Standing
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.scope import Scope
 from basketwatch.mining.miner import Miner
-from basketwatch.retail.records import BOUGHT, mined_items
+from basketwatch.visits.records import BOUGHT, mined_items
 
 MOST_ROWS = 1000
 """Of the items most tried, and of the size changes most made."""

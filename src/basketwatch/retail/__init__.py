@@ -1,1 +1,1 @@
-"""Stores, tags and receipts: events, their formats, and their assembly into visits."""
+"""Tags and product codes, in all their spellings."""

@@ -6,10 +6,7 @@ shop's own number counts as a barcode only where the catalog has that barcode.
 """
 
 import re
-from collections.abc import Mapping
 from urllib.parse import unquote
-
-from basketwatch.retail.master import Product
 
 _SYMBOLOGY = re.compile(r"\](?:E[034]|C1|e0|d[12]|Q[13]|I[01]|J1)")
 """What a scanner may put in front of a GS1 barcode, to say which kind it read (ISO/IEC 15424)."""
@@ -100,18 +97,6 @@ def possible_gtins(code: str) -> list[str]:
     if _ADD_ON.fullmatch(code):
         possible += [_padded(code[:13]), _padded(code[:12])]
     return [gtin for gtin in possible if gtin]
-
-
-def by_every_code(products: Mapping[str, Product]) -> Mapping[str, Product]:
-    """A catalog's products, and again by the GTINs that its shorter barcodes stand for."""
-    by_gtin = {
-        gtin: product
-        for code, product in products.items()
-        if len(code) < 14
-        for gtin in ([unlisted_code(code)] if code == product.sku else possible_gtins(code))
-        if gtin not in products
-    }
-    return {**products, **by_gtin} if by_gtin else products
 
 
 def with_check_digit(digits: str) -> str:

@@ -6,10 +6,10 @@ from collections import Counter
 from functools import cache
 from itertools import pairwise
 
-from basketwatch.edges.simulator.chain import Chain
-from basketwatch.edges.simulator.planted import Combination
-from basketwatch.retail.events import Read
-from basketwatch.retail.formats.native import encode
+from basketwatch.events.formats.native import encode
+from basketwatch.events.types import Read
+from basketwatch.simulator.chain import Chain
+from basketwatch.simulator.planted import Combination
 
 FULL = os.environ.get("FAULTS") == "full"
 """`scripts/faults` runs these tests in full. Otherwise they take their short form."""

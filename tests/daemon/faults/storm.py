@@ -13,9 +13,9 @@ from typing import NamedTuple
 from kafka import errors
 from kafka.protocol.metadata import FindCoordinatorRequest
 
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.sender import Stamps
-from basketwatch.edges.kafka.settings import KafkaSettings
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.sender import Stamps
+from basketwatch.kafka.settings import KafkaSettings
 from tests.daemon.broker import wait_until
 from tests.daemon.faults.scenario import FULL
 from tests.daemon.group import crew

@@ -16,11 +16,11 @@ from kafka.protocol.consumer import FetchRequest, OffsetFetchRequest
 from kafka.protocol.metadata import FindCoordinatorRequest
 from kafka.record import MemoryRecords
 
-from basketwatch.edges.kafka.clients import Admin, Producer, connect
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.messages import Message
-from basketwatch.edges.kafka.publisher import Outbox, Publisher
-from basketwatch.edges.kafka.settings import KafkaSettings
+from basketwatch.kafka.clients import Admin, Producer, connect
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.messages import Message
+from basketwatch.kafka.publisher import Outbox, Publisher
+from basketwatch.kafka.settings import KafkaSettings
 from tests.daemon.broker import wait_until
 
 

@@ -14,11 +14,11 @@ from random import Random
 import pytest
 from kafka import errors
 
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.reader import Position
-from basketwatch.edges.kafka.sender import Sender
-from basketwatch.edges.kafka.settings import KafkaSettings
-from basketwatch.edges.kafka.source import Source
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.reader import Position
+from basketwatch.kafka.sender import Sender
+from basketwatch.kafka.settings import KafkaSettings
+from basketwatch.kafka.source import Source
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import sale
 from tests.daemon.faults import storm

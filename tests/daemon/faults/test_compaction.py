@@ -8,9 +8,9 @@ import pytest
 
 from basketwatch.config import load
 from basketwatch.daemon.needs import Needs
-from basketwatch.edges.kafka.changelog import Changelog
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.publisher import Outbox, Publisher
+from basketwatch.kafka.changelog import Changelog
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.publisher import Outbox, Publisher
 from basketwatch.ledger import Change
 from tests.daemon.broker import wait_until
 from tests.daemon.faults.scenario import FULL

@@ -14,10 +14,10 @@ from random import Random
 
 import pytest
 
-from basketwatch.edges.simulator.chain import Chain
-from basketwatch.retail.events import Line, Read, Sale
-from basketwatch.retail.formats.native import encode
+from basketwatch.events.formats.native import encode
+from basketwatch.events.types import Line, Read, Sale
 from basketwatch.settings import DAY
+from basketwatch.simulator.chain import Chain
 from tests.daemon.faults.scenario import FULL
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

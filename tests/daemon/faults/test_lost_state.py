@@ -9,9 +9,9 @@ import pytest
 
 from basketwatch.config import load
 from basketwatch.daemon.needs import Needs
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.messages import message
 from basketwatch.engine.output import Transaction
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.messages import message
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import at, sale
 
@@ -70,6 +70,7 @@ def test_a_rebuild_publishes_the_alerts_and_last_transactions_that_kafka_lacks(d
     site.produce([sale(f"r-{n}", seconds, "ab") for n, seconds in enumerate([0, 1, 3000, 3600])])
     daemon = site.start("run")
     site.wait_until_committed(daemon)
+    wait_until(lambda: len(site.transactions()) == 2, "the first dates to be believed")
     daemon.stop()
     assert site.transactions().keys() == {"ginza/r-0", "ginza/r-1"}
     shutil.rmtree(site.state)

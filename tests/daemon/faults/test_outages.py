@@ -15,10 +15,10 @@ from basketwatch.config import load
 from basketwatch.daemon import commit
 from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.watchdog import Watchdog
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.messages import Message
-from basketwatch.edges.kafka.publisher import FencedError, Outbox, Publisher
 from basketwatch.engine.output import Reject
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.messages import Message
+from basketwatch.kafka.publisher import FencedError, Outbox, Publisher
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import sale
 from tests.daemon.faults.scenario import FULL, SETTINGS, assert_same_as_undisturbed, instalments

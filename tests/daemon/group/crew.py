@@ -10,12 +10,12 @@ from itertools import pairwise
 
 import msgspec
 
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.sender import Sender
-from basketwatch.edges.kafka.settings import KafkaSettings
-from basketwatch.edges.simulator.chain import START, Chain
-from basketwatch.edges.simulator.planted import Combination, TillOutage
-from basketwatch.retail.events import Read
+from basketwatch.events.types import Read
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.sender import Sender
+from basketwatch.kafka.settings import KafkaSettings
+from basketwatch.simulator.chain import START, Chain
+from basketwatch.simulator.planted import Combination, TillOutage
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import joined
 from tests.daemon.faults.scenario import FULL

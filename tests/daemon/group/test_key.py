@@ -13,10 +13,10 @@ from basketwatch.daemon.group.key import agreed_key
 from basketwatch.daemon.group.layout import Layout, Task
 from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.watchdog import Watchdog
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.publisher import Outbox, Publisher
-from basketwatch.retail.customers import customer_key
-from basketwatch.retail.events import Sale
+from basketwatch.events.customers import customer_key
+from basketwatch.events.types import Sale
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.publisher import Outbox, Publisher
 
 
 @pytest.mark.parametrize("upgraded", [False, True])

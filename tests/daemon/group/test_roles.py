@@ -12,10 +12,10 @@ from basketwatch.alerts.alert import Standing
 from basketwatch.config import load
 from basketwatch.daemon.group.layout import refuse_a_groups_name
 from basketwatch.daemon.needs import Needs
-from basketwatch.edges.kafka.changelog import Changelog
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.edges.kafka.publisher import Outbox, Publisher
-from basketwatch.retail.records import Add
+from basketwatch.kafka.changelog import Changelog
+from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.publisher import Outbox, Publisher
+from basketwatch.visits.records import Add
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import fitting, sale
 from tests.daemon.group import crew

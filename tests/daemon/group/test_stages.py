@@ -16,15 +16,15 @@ from basketwatch.daemon.group.key import CustomerKey
 from basketwatch.daemon.group.layout import Layout, shard_of
 from basketwatch.daemon.group.routing import Beat, Routing
 from basketwatch.daemon.intake import decoders, topic_inputs
-from basketwatch.edges.kafka.parcels import Parcel
-from basketwatch.edges.kafka.reader import Batch
 from basketwatch.engine.engine import Engine
+from basketwatch.events.customers import customer_key
+from basketwatch.events.types import Read
+from basketwatch.kafka.parcels import Parcel
+from basketwatch.kafka.reader import Batch
 from basketwatch.ledger import Ledger
-from basketwatch.retail.customers import customer_key
-from basketwatch.retail.events import Read
-from basketwatch.retail.master import MasterData
+from basketwatch.master.data import MasterData
 from tests.daemon.deployment import at, fitting, sale
-from tests.retail.formats import test_mutations
+from tests.events.formats import test_mutations
 
 OPTIONS = {"kafka.shards": 2, "money.currency": "EUR"}
 STORES = [next(f"s{n}" for n in count() if shard_of(f"s{n}", 2) == shard) for shard in (0, 1)]

@@ -6,10 +6,10 @@ from msgspec import json
 
 from basketwatch.daemon.answers import Answer
 from basketwatch.daemon.watchdog import Watchdog
-from basketwatch.edges.kafka.cluster import Cluster, explained
-from basketwatch.edges.kafka.reader import RELAXED, Position
-from basketwatch.edges.kafka.source import Source
 from basketwatch.engine.engine import Engine
+from basketwatch.kafka.cluster import Cluster, explained
+from basketwatch.kafka.reader import RELAXED, Position
+from basketwatch.kafka.source import Source
 
 _TIMEOUT = 2.0
 

@@ -12,11 +12,11 @@ from basketwatch.daemon.group.layout import Layout, shard_of
 from basketwatch.daemon.group.routing import Beat
 from basketwatch.daemon.intake import Intake
 from basketwatch.daemon.work import EngineWork
-from basketwatch.edges.kafka.parcels import Packer
-from basketwatch.edges.kafka.publisher import Addressed
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Reject
-from basketwatch.retail.records import Record, Watermark
+from basketwatch.kafka.parcels import Packer
+from basketwatch.kafka.publisher import Addressed
+from basketwatch.visits.records import Record, Watermark
 
 
 class Reached(Struct, tag="reached", array_like=True):

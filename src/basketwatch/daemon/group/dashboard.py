@@ -14,12 +14,12 @@ from basketwatch.daemon.intake import source_of, topic_inputs
 from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.services import Services, serve
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
-from basketwatch.edges.kafka.cluster import LATEST, Cluster, Offsets, explained
-from basketwatch.edges.kafka.published import Published
-from basketwatch.edges.kafka.reader import Position
-from basketwatch.edges.kafka.source import Source
-from basketwatch.edges.web.server import Server
+from basketwatch.kafka.cluster import LATEST, Cluster, Offsets, explained
+from basketwatch.kafka.published import Published
+from basketwatch.kafka.reader import Position
+from basketwatch.kafka.source import Source
 from basketwatch.settings import HOUR
+from basketwatch.web.server import Server
 
 _SNAPSHOTS_BACK, _OFFSETS_BACK = 6 * HOUR, 1000
 _LAG_EVERY = 5.0

@@ -11,12 +11,12 @@ from basketwatch.daemon.group.key import CustomerKey
 from basketwatch.daemon.group.layout import shard_of
 from basketwatch.daemon.intake import Intake
 from basketwatch.engine.output import without_values
-from basketwatch.retail.assembly import MAX_STORES
-from basketwatch.retail.customers import pseudonymized
-from basketwatch.retail.events import Bad, Decoded, Ignored, Read, Sale
-from basketwatch.retail.formats.decoding import Decoder
-from basketwatch.retail.formats.format import bad
-from basketwatch.retail.formats.limits import MAX_MESSAGE
+from basketwatch.events.customers import pseudonymized
+from basketwatch.events.formats.decoding import Decoder
+from basketwatch.events.formats.format import bad
+from basketwatch.events.formats.limits import MAX_MESSAGE
+from basketwatch.events.types import Bad, Decoded, Ignored, Read, Sale
+from basketwatch.visits.assembly import MAX_STORES
 
 _MOST_BYTES = 1 << 20
 """A message's events are passed on in pieces of at most this size, unless one event is larger."""

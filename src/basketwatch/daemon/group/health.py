@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from basketwatch.config import Config
 from basketwatch.daemon.group.layout import Task
 from basketwatch.daemon.work import EngineWork, Work
-from basketwatch.edges.web.board import Board
 from basketwatch.engine.views import Figures, View, Window
-from basketwatch.retail.catalog import Catalog
-from basketwatch.retail.classes import Classifier
-from basketwatch.retail.master import MasterData
+from basketwatch.master.catalog import Catalog
+from basketwatch.master.classes import Classifier
+from basketwatch.master.data import MasterData
+from basketwatch.web.board import Board
 
 
 @dataclass

@@ -10,9 +10,9 @@ from msgspec import Struct, msgpack
 
 from basketwatch.config import Config
 from basketwatch.daemon.group.layout import Layout
-from basketwatch.edges.kafka.cluster import Cluster
-from basketwatch.retail.customers import customer_key
-from basketwatch.retail.events import Sale
+from basketwatch.events.customers import customer_key
+from basketwatch.events.types import Sale
+from basketwatch.kafka.cluster import Cluster
 
 _TIMEOUT = 10.0
 

@@ -12,8 +12,8 @@ from zlib import crc32
 
 from basketwatch.config import Config
 from basketwatch.daemon.intake import topic_inputs
-from basketwatch.edges.kafka.cluster import LATEST, Cluster
-from basketwatch.edges.kafka.exchange import Exchange
+from basketwatch.kafka.cluster import LATEST, Cluster
+from basketwatch.kafka.exchange import Exchange
 
 Role = Literal["assembler", "miner"]
 Stage = Literal["router", "assembler", "miner"]

@@ -8,7 +8,7 @@ from basketwatch.daemon.group.assembling import Reached
 from basketwatch.daemon.work import EngineWork
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Reject
-from basketwatch.retail.records import Watermark
+from basketwatch.visits.records import Watermark
 
 
 class Mining(EngineWork):

@@ -8,16 +8,16 @@ from msgspec import Struct
 from basketwatch.daemon.group.forwarding import Forwarding
 from basketwatch.daemon.intake import Intake
 from basketwatch.daemon.work import Work
-from basketwatch.edges.kafka.exchange import Exchange
-from basketwatch.edges.kafka.parcels import Packer
-from basketwatch.edges.kafka.publisher import Addressed
-from basketwatch.edges.kafka.reader import Batch
 from basketwatch.engine.engine import Output
 from basketwatch.engine.output import Reject
+from basketwatch.events.types import Decoded, Read, Sale
+from basketwatch.kafka.exchange import Exchange
+from basketwatch.kafka.parcels import Packer
+from basketwatch.kafka.publisher import Addressed
+from basketwatch.kafka.reader import Batch
 from basketwatch.ledger import Change, Ledger
-from basketwatch.retail.assembly import MAX_STORES
-from basketwatch.retail.events import Decoded, Read, Sale
 from basketwatch.settings import HOUR, MINUTE
+from basketwatch.visits.assembly import MAX_STORES
 
 _EXITS_KEPT = 10_000
 

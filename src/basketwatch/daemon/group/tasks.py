@@ -21,20 +21,20 @@ from basketwatch.daemon.loop import Loop
 from basketwatch.daemon.repeats import Repeats
 from basketwatch.daemon.watchdog import Watchdog
 from basketwatch.daemon.work import SNAPSHOT_EVERY, Work
-from basketwatch.edges.kafka.changelog import Changelog
-from basketwatch.edges.kafka.cluster import Cluster, explained
-from basketwatch.edges.kafka.exchange import Exchange, Inbox
-from basketwatch.edges.kafka.parcels import Place
-from basketwatch.edges.kafka.publisher import Publisher
-from basketwatch.edges.kafka.reader import RELAXED, Reader
-from basketwatch.edges.kafka.source import Source
-from basketwatch.edges.webhooks.delivery import Delivery, Webhooks
 from basketwatch.engine.engine import Engine
+from basketwatch.kafka.changelog import Changelog
+from basketwatch.kafka.cluster import Cluster, explained
+from basketwatch.kafka.exchange import Exchange, Inbox
+from basketwatch.kafka.parcels import Place
+from basketwatch.kafka.publisher import Publisher
+from basketwatch.kafka.reader import RELAXED, Reader
+from basketwatch.kafka.source import Source
 from basketwatch.ledger import Change, Ledger
-from basketwatch.retail.classes import Classifier
-from basketwatch.retail.master import MasterData
-from basketwatch.retail.records import Add, Retract, Shelf
+from basketwatch.master.classes import Classifier
+from basketwatch.master.data import MasterData
 from basketwatch.settings import HOUR
+from basketwatch.visits.records import Add, Retract, Shelf
+from basketwatch.webhooks.delivery import Delivery, Webhooks
 
 _RENEW_SNAPSHOTS = 5 * HOUR
 """A dashboard that starts reads six hours of snapshots, and must find each scope among them."""

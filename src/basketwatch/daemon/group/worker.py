@@ -17,13 +17,13 @@ from basketwatch.daemon.group.layout import STAGES, Layout, Role, Task
 from basketwatch.daemon.group.tasks import Tasks
 from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
-from basketwatch.edges.files import master
-from basketwatch.edges.kafka.cluster import Cluster, explained
-from basketwatch.edges.kafka.membership import Membership
-from basketwatch.edges.kafka.publisher import FencedError
-from basketwatch.edges.web.routes import probes_and_metrics
-from basketwatch.edges.web.server import Server
-from basketwatch.edges.webhooks.delivery import Webhooks
+from basketwatch.files import master
+from basketwatch.kafka.cluster import Cluster, explained
+from basketwatch.kafka.membership import Membership
+from basketwatch.kafka.publisher import FencedError
+from basketwatch.web.routes import probes_and_metrics
+from basketwatch.web.server import Server
+from basketwatch.webhooks.delivery import Webhooks
 
 _REST = 3.0
 """After being fenced: long enough to hear from the group whether the task is still ours."""

@@ -1,0 +1,1 @@
+"""What the feeds say: the event types, and the message formats that carry them."""

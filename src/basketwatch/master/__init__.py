@@ -1,0 +1,1 @@
+"""What a retailer knows beforehand: its catalog, stores and assortment."""

@@ -1,0 +1,1 @@
+"""From each store's reads and receipts to its visits."""

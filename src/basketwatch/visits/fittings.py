@@ -1,0 +1,242 @@
+"""From the reads of one store to its fittings.
+
+A fitting is closed when the store's clock says that its room has fallen silent. If the room's
+reader is slow, or uploads late, a read may still continue one of its stays. That stay then goes on
+where it was, and the longer fitting that it gives replaces the first.
+"""
+
+from collections.abc import Iterable
+from heapq import heapify, heappop, heappush, heapreplace
+from math import inf
+from operator import attrgetter
+
+from msgspec import Struct
+
+from basketwatch.visits.context import Context
+from basketwatch.visits.stays import Fitting, Garment, Sighting, Stay, grouped, joinable_until
+from basketwatch.visits.stock import Stock
+
+MAX_STAYS = 5_000
+
+
+class OpenRooms(Struct, array_like=True):
+    """The state of a store's fitting rooms: stays by room and tag, and garments by room."""
+
+    now: float = -inf
+    stays: dict[str, dict[str, Stay]] = {}
+    garments: dict[str, list[Garment]] = {}
+
+
+def _is_open(stay: Stay) -> bool:
+    return stay.reads > 0 and not stay.abandoned
+
+
+class Rooms:
+    """Takes reads in time order, and puts each fitting in `closed` when it is complete."""
+
+    def __init__(self, state: OpenRooms, stock: Stock, context: Context) -> None:
+        self.closed: list[Fitting] = []
+        self._state, self._stock = state, stock
+        settings = context.settings.visits
+        self._silence, self._min_reads = float(settings.silence), settings.min_reads
+        self._min_dwell, self._max_dwell = float(settings.min_dwell), float(settings.max_dwell)
+        self._catalog = context.catalog
+        self._tally, self._barcodes = context.tally, context.barcodes
+        stays = [stay for room in state.stays.values() for stay in room.values()]
+        self._deadlines = [(stay.due, stay.room, stay.tag, stay) for stay in stays]
+        heapify(self._deadlines)
+        self.due = self._deadlines[0][0] if stays else inf
+        """When `expire` next has something to do."""
+        self._by_tag: dict[str, list[Stay]] = {}
+        for stay in stays:
+            self._by_tag.setdefault(stay.tag, []).append(stay)
+
+    def __len__(self) -> int:
+        return len(self._deadlines)
+
+    def read(self, sightings: Iterable[Sighting]) -> list[Sighting]:
+        """Take reads, and hand back all but those that only continue a stay.
+
+        This is the hottest loop of the product: a repeated read only updates its stay.
+        """
+        notable = []
+        identity, stays_of = self._catalog.tag, self._by_tag.get
+        now, due, silence = self._state.now, self.due, self._silence
+        for sighting in sightings:
+            time, epc, zone, place, rssi, item = sighting
+            if time > now:
+                now = time
+                if now > due:
+                    self.expire(now)
+                    due = self.due
+            tag, own, room = identity(epc), None, place if zone == "fitting" else None
+            for stay in stays_of(tag, ()):
+                if stay.room == room:
+                    own = stay
+                elif rssi > stay.rssi and rssi and stay.rssi:
+                    self._outread(stay, rssi, now)
+            if own is None:
+                notable.append(sighting)
+                if room is None:
+                    continue
+                own = self._begin(tag, room, now)
+                due = self.due
+            own.heard, own.rssi = now, rssi
+            if now <= own.rival_until and rssi < own.rival_rssi:
+                continue
+            if own.reads and 0.0 <= time - own.last <= silence:
+                own.last = time
+            else:
+                self._place_out_of_run(own, time)
+            own.reads += 1
+            if rssi:
+                own.rssi_sum += rssi
+                own.rssi_reads += 1
+            own.counted = now
+            if item:
+                own.item = item
+        self._state.now = now
+        return notable
+
+    @property
+    def full(self) -> bool:
+        return len(self._deadlines) >= MAX_STAYS
+
+    def admits(self, read: Sighting) -> bool:
+        """Whether a read stays within the limit, or comes when a stay has ended."""
+        time, epc, zone = read[:3]
+        if not self.full or zone != "fitting":
+            return True
+        return self._catalog.tag(epc) in self._by_tag or time > self.due
+
+    def expire(self, now: float) -> None:
+        """End the stays that have been silent, or there too long, by `now`."""
+        deadlines, silence = self._deadlines, self._silence
+        if self._state.now < now < inf:
+            self._state.now = now
+        while self.due < now:
+            due, room, tag, stay = deadlines[0]
+            if stay.reads and stay.last - stay.first > self._max_dwell:
+                stay.abandoned = True
+            if stay.reads and stay.counted + silence <= due:
+                self._end(stay)
+                if stay.sold:
+                    self._leave_behind(room, tag, inf)
+            if stay.heard + silence <= due:
+                heappop(deadlines)
+                self._forget(stay)
+            else:
+                stay.due = (stay.counted if stay.reads else stay.heard) + silence
+                heapreplace(deadlines, (stay.due, room, tag, stay))
+            self.due = deadlines[0][0] if deadlines else inf
+            if room in self._state.garments and not _is_open(stay):
+                self._settle(room)
+
+    def sell(self, tag: str, time: float) -> None:
+        """Close the fitting that this tag was in, as soon as the room has stopped reading it."""
+        for stay in self._by_tag.get(tag, ()):
+            stay.sold = True
+        self._stock.sell(tag)
+        for room in list(self._state.garments):
+            self._leave_behind(room, tag, time)
+
+    def _leave_behind(self, room: str, tag: str, time: float) -> None:
+        """The customer has gone with this tag. What keeps their fitting open was left behind."""
+        while any(g.tag == tag and g.first <= time for g in self._state.garments.get(room, ())):
+            if oldest := min(self._open_stays(room), key=attrgetter("first", "tag"), default=None):
+                self._end(oldest, abandon=True)
+            self._settle(room)
+
+    def _begin(self, tag: str, room: str, now: float) -> Stay:
+        stay = Stay(tag, room, now + self._silence)
+        self._state.stays.setdefault(room, {})[tag] = stay
+        self._by_tag.setdefault(tag, []).append(stay)
+        heappush(self._deadlines, (stay.due, room, tag, stay))
+        self.due = self._deadlines[0][0]
+        return stay
+
+    def _forget(self, stay: Stay) -> None:
+        room, stays = self._state.stays[stay.room], self._by_tag[stay.tag]
+        del room[stay.tag]
+        stays.remove(stay)
+        if not room:
+            del self._state.stays[stay.room]
+        if not stays:
+            del self._by_tag[stay.tag]
+
+    def _outread(self, stay: Stay, rssi: float, now: float) -> None:
+        """Another place reads the tag more strongly: weaker reads here stop counting."""
+        if self._stock.is_inside(stay.room, stay.rssi):
+            return  # The other place's clock is off: the tag was there before, or is later.
+        stay.rival_rssi, stay.rival_until = rssi, now + self._silence
+        if stay.reads and not self._counts(stay):
+            stay.reads = 0
+
+    def _place_out_of_run(self, stay: Stay, time: float) -> None:
+        """Place a read that starts a stay, or that came late."""
+        silence = self._silence
+        if stay.reads and stay.first - silence <= time <= stay.last:
+            stay.first = min(stay.first, time)
+            return
+        self._end(stay)
+        before = self._stock.latest(stay.room, stay.tag)
+        if before and before.first - silence <= time <= before.last + silence:
+            stay.first, stay.last = min(before.first, time), max(before.last, time)
+            stay.reads, stay.sold = before.reads, before.sold
+            stay.rssi_sum, stay.rssi_reads = before.rssi_sum, before.rssi_reads
+            stay.abandoned |= before.abandoned
+        else:
+            stay.first = stay.last = time
+            stay.rssi_sum, stay.rssi_reads = 0.0, 0
+
+    def _counts(self, stay: Stay) -> bool:
+        return stay.reads >= self._min_reads and stay.last - stay.first >= self._min_dwell
+
+    def _open_stays(self, room: str) -> Iterable[Stay]:
+        stays = self._state.stays.get(room, {}).values()
+        return (stay for stay in stays if _is_open(stay) and not self._is_stock(stay))
+
+    def _is_stock(self, stay: Stay) -> bool:
+        return self._stock.is_stock(stay.room, stay.tag, stay.first, stay.last, stay.strength)
+
+    def _end(self, stay: Stay, *, abandon: bool = False) -> None:
+        if not stay.reads:
+            return
+        dwell = stay.last - stay.first
+        is_try = self._counts(stay) and not stay.abandoned and dwell <= self._max_dwell
+        stay.abandoned |= abandon
+        is_first = self._stock.remember(stay)
+        if is_try and (garment := self._garment(stay)):
+            if is_first:
+                self._stock.learn(stay.room, garment)
+            if self._is_stock(stay):
+                self._tally["stays of stock near a room"] += 1
+            else:
+                self._state.garments.setdefault(stay.room, []).append(garment)
+        stay.reads = 0
+
+    def _garment(self, stay: Stay) -> Garment | None:
+        catalog = self._catalog
+        sku = catalog.sku(stay.item) if stay.item else catalog.sku_of_tag(stay.tag)
+        if sku is None or (item := catalog.item(sku)) is None:
+            self._tally["excluded items" if sku else "unknown tags"] += 1
+            return None
+        self._barcodes.notice(sku)
+        interval = (stay.last - stay.first) / max(stay.reads - 1, 1)
+        return Garment(stay.first, stay.last, stay.tag, sku, item, interval, stay.strength)
+
+    def _settle(self, room: str) -> None:
+        """Close each group of the room's garments that no open stay can still join."""
+        garments = self._state.garments.pop(room, None)
+        if not garments:
+            return
+        open_since = min((stay.first for stay in self._open_stays(room)), default=inf)
+        first = min(garments)
+        if open_since <= first.last:  # The usual case, while the rest of a fitting's stays end.
+            self._state.garments[room] = garments
+            return
+        for fitting in grouped(room, garments, self._max_dwell):
+            if open_since <= joinable_until(fitting, self._max_dwell):
+                self._state.garments.setdefault(room, []).extend(fitting.garments)
+            else:
+                self.closed.append(fitting)

@@ -1,0 +1,34 @@
+"""What one store keeps in a single row of the ledger."""
+
+from math import inf
+
+from msgspec import Struct, field
+
+from basketwatch.visits.arrival_order import ArrivalOrder
+from basketwatch.visits.fittings import OpenRooms
+from basketwatch.visits.stays import Sighting
+
+
+class StoreState(Struct, array_like=True):
+    """All that decides when a store next does what, so that a restart changes nothing."""
+
+    latest: float = -inf
+    """The time of the latest event."""
+    clock: float = -inf
+    """`latest`, moved on by the time for which the store has been idle."""
+    reads: list[Sighting] = []
+    receipts: list[tuple[float, bool, str]] = []
+    """A heap of (time, whether it is a void, the receipt's key or the void's id)."""
+    rooms: OpenRooms = field(default_factory=OpenRooms)
+    arrivals: ArrivalOrder = field(default_factory=ArrivalOrder)
+    noticed: int = 0
+    """So many of `reads` are in order. Callers append, and `release` past `due` or `capacity`."""
+    due: float = -inf
+    capacity: int = 0
+    wake: float = -inf
+    """Nothing is waiting for the clock to pass any earlier time."""
+    heard: bool = False
+    review: float = -inf
+    """The earliest time for the next review."""
+    unreviewed: float = inf
+    """The earliest fitting that it concerns."""

@@ -1,0 +1,162 @@
+"""All that the dashboard knows. Every part of it is bounded."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct, structs
+
+from basketwatch.alerts.alert import Alert
+from basketwatch.engine.output import Reject, Transaction
+from basketwatch.engine.settings import EngineSettings
+from basketwatch.engine.snapshot import Snapshot
+from basketwatch.engine.views import Figures, Matched, View, Window
+from basketwatch.master.catalog import Catalog
+from basketwatch.master.classes import Classifier
+from basketwatch.visits.records import Retract
+from basketwatch.web.alert_log import AlertLog, Control
+from basketwatch.web.findings import Findings
+from basketwatch.web.history import MOST_POINTS
+
+OUTCOMES = ("used", "duplicate", "ignored", "rejected")
+
+_SAMPLES, _REJECTS, _LATEST = 120, 100, 30
+_MOST_CHARACTERS, _MOST_ITEMS = 500, 30
+_SHORTEST_SAMPLE = 0.5
+_POINTS_IN_ALL = 2000
+"""Of history, shared among the scopes."""
+
+
+class Sample(Struct):
+    time: float
+    rate: float
+    lag: int
+
+
+class Board:
+    """Published records come in through `show`; the rest is read from `view`, if there is one.
+
+    Any thread may read it without waiting: what changes is replaced, or copied in one step.
+    """
+
+    def __init__(
+        self,
+        settings: EngineSettings,
+        catalog: Catalog,
+        classifier: Classifier,
+        view: View | None,
+        control: Control | None = None,
+    ) -> None:
+        self.settings, self.view = settings, view
+        self.ready, self.lag = False, 0
+        self.transactions = self.rejected = 0
+        self.findings: dict[str, Findings] = {}
+        self.alerts = AlertLog(view, control)
+        self.webhooks: Callable[[], Mapping[str, int]] = dict
+        self.figures = Figures()
+        self.counts_events = view is not None
+        self.tasks: Counter[str] = Counter()
+        """By stage, those that a worker of a group is running."""
+        self.stores: list[Matched] = []
+        self.active: Counter[str] = Counter()
+        self._catalog, self._classifier = catalog, classifier
+        self._latest: deque[Transaction] = deque(maxlen=_LATEST)
+        self._rejects: deque[Reject] = deque(maxlen=_REJECTS)
+        self._samples: deque[Sample] = deque(maxlen=_SAMPLES)
+        self._started = time.time()
+        self._counted: tuple[float, int] | None = None
+        self.sample()
+
+    def show(self, records: Sequence[object]) -> None:
+        for record in records:
+            match record:
+                case Transaction():
+                    self.transactions += 1
+                    self._latest.appendleft(record)
+                case Retract(store=store, id=id):
+                    kept = [one for one in self._latest if one.id != id or one.store != store]
+                    self._latest = deque(kept, _LATEST)
+                case Alert():
+                    self.alerts.add(record)
+                case Reject():
+                    self._reject(record)
+                case Snapshot():
+                    self._snapshot(record)
+
+    def sample(self) -> None:
+        """Read the engine now, so that no probe or scrape has to wait for it later."""
+        if self.view:
+            self.figures, self.stores = self.view.figures(), self.view.stores()
+        else:
+            self.figures = Figures(windows=self._published_windows())
+        self.active = Counter(standing.alert.kind for standing in self.alerts.active())
+        now, events = time.monotonic(), sum(self.figures.tally.get(name, 0) for name in OUTCOMES)
+        then, before = self._counted = self._counted or (now, events)
+        if now - then > _SHORTEST_SAMPLE:
+            rate = (events - before) / (now - then)
+            self._samples.append(Sample(round(time.time(), 1), round(rate, 1), self.lag))
+            self._counted = now, events
+
+    def status(self) -> dict[str, Any]:
+        figures, settings = self.figures, self.settings
+        latest = [_shortened(visit) for visit in list(self._latest)]
+        mentioned = {item for visit in latest for item in (*visit.items, *visit.tried)}
+        return {
+            "ready": self.ready,
+            "engine": self.view is not None,
+            "started": self._started,
+            "lag": self.lag,
+            "samples": list(self._samples),
+            "events": {name: figures.tally.get(name, 0) for name in OUTCOMES},
+            "left_out": {
+                name: n for name, n in figures.tally.items() if n and name not in OUTCOMES
+            },
+            "rejects": self.rejected,
+            "alert_changes": self.alerts.changes,
+            "scopes": [self._scope(*named) for named in sorted(figures.windows.items())],
+            "latest": latest,
+            "names": {item: self._catalog.name(item) for item in mentioned},
+            "settings": {
+                "window": str(settings.mining.window),
+                "min_count": settings.mining.min_count,
+                "timezone": settings.classes.timezone.key,
+                "utility": settings.items.utility,
+                "decimals": settings.money.decimals,
+                "currency": settings.money.currency,
+            },
+        }
+
+    def rejects(self) -> dict[str, Any]:
+        return {"count": self.rejected, "latest": list(self._rejects)}
+
+    def _scope(self, name: str, window: Window) -> dict[str, Any]:
+        findings = self.findings.get(name)
+        return {
+            "name": name,
+            **structs.asdict(window),
+            "snapshot": findings and findings.snapshot.id,
+        }
+
+    def _published_windows(self) -> dict[str, Window]:
+        snapshots = [findings.snapshot for findings in list(self.findings.values())]
+        times = [one.time for one in snapshots] + [one.time for one in list(self._latest)]
+        self.alerts.now = max([self.alerts.now, *times])
+        return {s.scope: Window(s.transactions, s.time.timestamp(), s.floor) for s in snapshots}
+
+    def _reject(self, reject: Reject) -> None:
+        """The message itself is left out: it may name a customer."""
+        source, reason = reject.source[:_MOST_CHARACTERS], reject.reason[:_MOST_CHARACTERS]
+        self._rejects.appendleft(Reject(source, reason))
+        self.rejected += 1
+
+    def _snapshot(self, snapshot: Snapshot) -> None:
+        last = self.findings.get(snapshot.scope)
+        points = min(MOST_POINTS, _POINTS_IN_ALL // max(len(self.findings), 1))
+        earlier = last.history if last else []
+        self.findings[snapshot.scope] = Findings(snapshot, earlier, points, self._classifier)
+
+
+def _shortened(visit: Transaction) -> Transaction:
+    cut = {name: getattr(visit, name)[:_MOST_ITEMS] for name in ("items", "tried", "utilities")}
+    return structs.replace(visit, **cut)
