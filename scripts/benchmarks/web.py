@@ -104,7 +104,7 @@ def routes(stores, stopwatch):
         ["/api/alerts/acknowledge", {"id": alerts[-1].alert.id}],
         ["/api/alerts/snooze", {"id": alerts[-1].alert.id, "seconds": 60}],
     ]
-    lines = [f"{len(engine.scopes['all'].transactions):,} transactions, {len(alerts)} alerts"]
+    lines = [f"{len(engine.scopes['all']):,} transactions, {len(alerts)} alerts"]
     with (
         serve(engine.settings, engine, lock) as services,
         closing(HTTPConnection(urlsplit(services.url).netloc)) as connection,

@@ -50,7 +50,7 @@ def planted(arguments):
         chain = Chain(seed, STORES, shoppers=SHOPPERS, reads=False)
         engine = Engine(EngineSettings(), chain.master)
         for record in simulated(chain, engine):
-            engine.scopes.apply(record)
+            engine.scopes.apply([record])
         snapshot = snapshot_at(engine, chain.start.timestamp() + WINDOW)
         outfits = [
             chain.planted.outfit_of(set(map(engine.catalog.style, one.items + one.tried)))
@@ -90,7 +90,7 @@ def snapshots(baskets):
             id, store, time, items, cents = baskets[fed]
             class_ = engine.classifier.class_of(store, time, False, {})
             add = Add("all", store, str(id), float(time), class_, tuple(items), tuple(cents))
-            engine.scopes.apply(add)
+            engine.scopes.apply([add])
             fed += 1
         later = [set(items) for _, _, time, items, _ in baskets[fed:] if time <= end + WINDOW]
         yield snapshot_at(engine, end), later

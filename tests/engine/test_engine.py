@@ -147,7 +147,7 @@ def test_changed_thresholds_apply_to_the_stored_window():
 
 def test_a_shorter_window_of_time_lets_go_of_the_stored_transactions_that_it_passes():
     scope = engine_with(stored(), mining={"window": "3h"}).scopes[WHOLE_CHAIN]
-    assert len(scope.transactions) == len(scope.miner) == 3
+    assert len(scope) == len(scope.miner) == 3
 
 
 def test_a_change_that_the_stored_window_cannot_honour_is_refused():

@@ -22,7 +22,7 @@ def last_snapshot(engine):
 def snapshot_of(records, master=None, **settings):
     engine = Engine(EngineSettings(**settings), master or MasterData())
     for record in [*records, Watermark({"ginza": 100_000.0}, final=True)]:
-        engine.scopes.apply(record)
+        engine.apply(record)
     return last_snapshot(engine)
 
 
@@ -45,7 +45,7 @@ def day(chain):
     """Two days of reads and receipts through the whole engine: its records, and its snapshot."""
     engine, records = Engine(EngineSettings(), chain.master), []
     apply = engine.scopes.apply
-    engine.scopes.apply = lambda record: (records.append(record), apply(record))
+    engine.scopes.apply = lambda batch: records.extend(batch) or apply(batch)
     engine.feed(chain.events(2))
     engine.finish()
     return records, last_snapshot(engine)

@@ -105,7 +105,7 @@ def play(master, events, steps, crashes=None):
     publish()
     failures = [name for name in engine.tally if name.startswith("failures")]
     output.counts = Counter({name: engine.tally[name] for name in (*_OUTCOMES, *failures)})
-    output.window = sum(len(scope.transactions) for scope in engine.scopes.values())
+    output.window = sum(len(scope) for scope in engine.scopes.values())
     return output
 
 

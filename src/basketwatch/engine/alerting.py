@@ -10,15 +10,10 @@ from msgspec import structs
 from basketwatch.alerts.alert import Alert, Standing
 from basketwatch.alerts.guard import Guard
 from basketwatch.alerts.lifecycle import Lifecycle
-from basketwatch.alerts.scope_rules import ScopeRules
 from basketwatch.alerts.sold import ChainSales
 from basketwatch.alerts.store_rules import StoreRules
-from basketwatch.alerts.wording import Wording
-from basketwatch.engine.conversion import Conversion
 from basketwatch.engine.settings import EngineSettings
 from basketwatch.ledger import Ledger
-from basketwatch.master.catalog import Catalog
-from basketwatch.mining.miner import Miner
 from basketwatch.settings import DAY
 from basketwatch.visits.context import Context
 from basketwatch.visits.join import Visits
@@ -33,35 +28,24 @@ class Alerting:
         self, settings: EngineSettings, ledger: Ledger, guard: Guard, emit: Callable[[Alert], None]
     ) -> None:
         self._settings, self._ledger, self._emit = settings, ledger, emit
-        self._guard, self._sales = guard, ChainSales()
+        self.guard, self._sales = guard, ChainSales()
         self._boards = WeakValueDictionary[tuple[str, str], Lifecycle]()
         """A board goes when its store is forgotten."""
 
     def store(self, name: str, context: Context, visits: Visits) -> StoreRules:
-        board = self._board("store", name, context.classifier.scope(name))
+        board = self._board("store", name, context.classifier.scope(name), self._emit)
         alerts = self._settings.alerts
-        return StoreRules(name, alerts, context, visits, self._sales, board, self._guard)
+        return StoreRules(name, alerts, context, visits, self._sales, board, self.guard)
 
-    def scope(
-        self, name: str, miner: Miner, conversion: Conversion, catalog: Catalog
-    ) -> ScopeRules:
-        return ScopeRules(
-            self._settings.alerts,
-            name,
-            self._settings.mining.extent,
-            miner,
-            (conversion.tried, conversion.bought),
-            catalog,
-            Wording(self._settings, catalog),
-            self._ledger,
-            self._board("scope", name, name),
-            self._guard,
-        )
+    def scope(self, name: str, emit: Callable[[Alert], None]) -> Lifecycle:
+        return self._board("scope", name, name, emit)
 
-    def _board(self, side: Literal["store", "scope"], owner: str, scope: str) -> Lifecycle:
+    def _board(
+        self, side: Literal["store", "scope"], owner: str, scope: str, emit: Callable[[Alert], None]
+    ) -> Lifecycle:
         settings = self._settings
         store = scope if settings.classes.scope == "store" else None
-        board = Lifecycle(self._ledger, side, owner, scope, settings.alerts.rest, self._emit, store)
+        board = Lifecycle(self._ledger, side, owner, scope, settings.alerts.rest, emit, store)
         self._boards[side, owner] = board
         return board
 

@@ -62,9 +62,7 @@ class Engine:
         self._forward = forward
         self._alerting = Alerting(settings, self.ledger, self.guard, self._output.append)
         shared = self.catalog, self.classifier, self.ledger
-        self.scopes = Scopes(
-            settings, *shared, every, self._output.append, self._alerting, self.guard
-        )
+        self.scopes = Scopes(settings, *shared, every, self._alerting, self.guard)
         context, extent = (
             Context(settings, *shared, self.tally, self._assembled),
             settings.mining.extent,
@@ -109,7 +107,7 @@ class Engine:
 
     def apply(self, record: Record) -> None:
         """Mine a record that another engine assembled."""
-        self.scopes.apply(record)
+        self._output += self.scopes.apply([record])
 
     def active_alerts(self) -> list[Standing]:
         """The alerts that are firing, newest first."""
@@ -137,7 +135,7 @@ class Engine:
         if self._forward:
             self._forward(record)
             return
-        self.scopes.apply(record)
+        self._output += self.scopes.apply([record])
         if isinstance(record, Watermark):
             self.assembly.forget(min((s.horizon for s in self.scopes.values()), default=-inf))
 

@@ -1,11 +1,15 @@
 """One scope (the chain, a region or a banner): its window, closed table and snapshots."""
 
+from collections.abc import Callable
 from datetime import timedelta
 from math import inf
 
 import numpy as np
 from msgspec import Raw, Struct, msgpack
 
+from basketwatch.alerts.alert import Alert
+from basketwatch.alerts.scope_rules import ScopeRules
+from basketwatch.alerts.wording import Wording
 from basketwatch.engine.alerting import Alerting
 from basketwatch.engine.conversion import Conversion
 from basketwatch.engine.fitting_summary import packed
@@ -58,6 +62,7 @@ class Scope:
         declared: Places,
         ledger: Ledger,
         alerting: Alerting,
+        emit: Callable[[Alert], None],
         name: str,
     ) -> None:
         self.name = name
@@ -74,7 +79,18 @@ class Scope:
             max_work=self._settings.max_work,
         )
         self.conversion = Conversion()
-        self._rules = alerting.scope(name, self.miner, self.conversion, catalog)
+        self._rules = ScopeRules(
+            settings.alerts,
+            name,
+            extent,
+            self.miner,
+            (self.conversion.tried, self.conversion.bought),
+            catalog,
+            Wording(settings, catalog),
+            ledger,
+            alerting.scope(name, emit),
+            alerting.guard,
+        )
         self.transactions = ledger.table("transaction", name, bytes)
         self._fitted: dict[str, bytes] = {}
         self._seen = Memory(ledger.table("seen", name, dict[str, float]))
@@ -82,6 +98,9 @@ class Scope:
         self._positions = ledger.table("scope", name, _Position)
         self._position = self._positions[""] = self._positions.get("", _Position())
         self._load()
+
+    def __len__(self) -> int:
+        return len(self.transactions)
 
     @property
     def now(self) -> float:

@@ -1,11 +1,12 @@
 """The mining half of the engine: assembly's records in, alerts and snapshot jobs out."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, partial
 from math import inf
 
+from basketwatch.alerts.alert import Alert
 from basketwatch.alerts.guard import Guard
 from basketwatch.engine.alerting import Alerting
 from basketwatch.engine.item_classes import Places
@@ -29,14 +30,15 @@ class Scopes(dict[str, Scope]):
         classifier: Classifier,
         ledger: Ledger,
         every: float,
-        emit: Callable[[SnapshotJob], None],
         alerting: Alerting,
         guard: Guard,
     ) -> None:
         declared = _declared(catalog, classifier)
-        self._open = partial(Scope, settings, catalog, classifier, declared, ledger, alerting)
+        self._output: list[Alert | SnapshotJob] = []
+        self._emit, self._guard = self._output.append, guard
+        shared = declared, ledger, alerting, self._emit
+        self._open = partial(Scope, settings, catalog, classifier, *shared)
         self._every = settings.mining.every or every
-        self._emit, self._guard = emit, guard
         self.hold_snapshots = False
         for name in ledger.owners("scope"):
             self[name] = self._open(name)
@@ -45,7 +47,15 @@ class Scopes(dict[str, Scope]):
         if settings.classes.scope is None:
             self._scope(WHOLE_CHAIN)
 
-    def apply(self, record: Record) -> None:
+    def apply(self, records: Iterable[Record]) -> list[Alert | SnapshotJob]:
+        """Mine each record in turn, and return the alerts and snapshot jobs that they cause."""
+        for record in records:
+            self._apply(record)
+        output = self._output.copy()
+        self._output.clear()
+        return output
+
+    def _apply(self, record: Record) -> None:
         match record:
             case Add():
                 self._scope(record.scope).add(record)

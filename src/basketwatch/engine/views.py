@@ -85,7 +85,7 @@ class View:
     def figures(self) -> Figures:
         with self._turn() as engine:
             windows = {
-                name: Window(len(s.transactions), s.now if s.now > -inf else None, s.miner.floor)
+                name: Window(len(s), s.now if s.now > -inf else None, s.miner.floor)
                 for name, s in engine.scopes.items()
             }
             return Figures(dict(engine.tally), windows)
@@ -129,7 +129,7 @@ class View:
         with self._turn():
             found = self._scope(scope)
             row = found.miner.lookup(mined_items(bought, tried), min_count=1)
-            answer = Lookup(bought, tried, names, len(found.transactions))
+            answer = Lookup(bought, tried, names, len(found))
         if row is not None:
             answer.count, answer.utility, answer.twu = row.count, row.utility, row.twu
             answer.item_utilities = {item: row.item_utilities[BOUGHT + item] for item in bought}

@@ -84,6 +84,11 @@ class Add(Struct, tag="add", array_like=True, frozen=True, gc=False):
     """A keyed hash, or 0 where the sale names nobody."""
     fittings: tuple[Measures, ...] = ()
     size_changes: tuple[SizeChange, ...] = ()
+    returned: tuple[str, ...] = ()
+    """The SKUs that were bought on this visit, and have since been returned in full."""
+    skus: tuple[tuple[str, int], ...] = ()
+    """Each SKU that was bought, with its utility. Both lists are empty where SKUs are mined."""
+    tried_skus: tuple[str, ...] = ()
 
     def mined(self) -> tuple[list[str], tuple[int, ...]]:
         """The items as the miner knows them, and their utilities."""
@@ -112,6 +117,8 @@ class Watermark(Struct, tag="watermark", array_like=True, frozen=True, gc=False)
 
     stores: dict[str, float]
     final: bool = False
+    settling: bool = False
+    """Whether the window is being derived again, and so is partly old and partly new."""
 
 
 Record = Add | Retract | Shelf | Watermark
