@@ -9,7 +9,7 @@ from itertools import count
 
 from basketwatch import cli
 from basketwatch.daemon import loop
-from basketwatch.daemon.commit import Disk
+from basketwatch.daemon.commit import DiskBackend
 from basketwatch.kafka.clients import Producer
 from basketwatch.state.store import StateStore
 
@@ -18,7 +18,7 @@ STEPS = {
     "send": (Producer, "flush"),
     "offsets": (Producer, "send_offsets_to_transaction"),
     "publish": (Producer, "commit_transaction"),
-    "empty": (Disk, "empty"),
+    "empty": (DiskBackend, "published"),
 }
 
 

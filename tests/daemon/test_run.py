@@ -59,9 +59,9 @@ def test_a_second_send_sorts_after_the_first_and_keys_by_store(deploy):
         {b"ginza"},
         {b"umeda"},
     ]
-    stamps = [record.timestamp for record in receipts + reads]
-    assert stamps == sorted(set(stamps))
-    assert abs(stamps[0] / 1000 - time.time()) < 600
+    timestamps = [record.timestamp for record in receipts + reads]
+    assert timestamps == sorted(set(timestamps))
+    assert abs(timestamps[0] / 1000 - time.time()) < 600
 
 
 def test_sigterm_keeps_open_visits_and_changed_settings_apply_or_are_refused(deploy):
@@ -97,9 +97,9 @@ def test_a_backlog_with_an_idle_partition_a_fast_clock_and_a_late_till(deploy):
                     (site.receipts, receipt),
                 ]:
                     elapsed = (datetime.fromisoformat(event["time"]) - NOON).total_seconds()
-                    stamp = int(start + elapsed - fast) * 1000
+                    timestamp = int(start + elapsed - fast) * 1000
                     value = json.dumps([event] * 40 if topic == site.reads else event).encode()
-                    producer.send(topic, value, store.encode(), timestamp_ms=stamp)
+                    producer.send(topic, value, store.encode(), timestamp_ms=timestamp)
     site.produce([sale("uploaded late", 60, ["belt"])])
 
     site.run_to_end()

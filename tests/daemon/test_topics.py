@@ -12,11 +12,11 @@ from basketwatch.daemon.needs import Needs
 from basketwatch.kafka import reader
 from basketwatch.kafka.changelog import Changelog
 from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.envelopes import Cursor, Packer
 from basketwatch.kafka.exchange import Exchange, Inbox
-from basketwatch.kafka.parcels import Packer, Place
+from basketwatch.kafka.inputs import InputReader
 from basketwatch.kafka.publisher import Outbox, Publisher
 from basketwatch.kafka.reader import Position
-from basketwatch.kafka.source import Source
 from basketwatch.ledger import Change
 from basketwatch.settings import DAY
 from tests.daemon.broker import wait_until
@@ -66,7 +66,7 @@ def test_check_and_the_start_say_which_topics_keep_too_little(site):
         assert output.count("keeps messages") == 3
 
 
-def test_rows_and_parcels_larger_than_their_topics_allow_go_in_pieces(site, cluster):
+def test_rows_and_envelopes_larger_than_their_topics_allow_go_in_pieces(site, cluster):
     state, exchange = f"{site.name}-miner-state", Exchange(f"{site.name}-events", 1, 1)
     site.create(state, **{"max.message.bytes": "100000", "cleanup.policy": "compact"})
     site.create(exchange.topic, **{"max.message.bytes": "100000"})
@@ -83,13 +83,13 @@ def test_rows_and_parcels_larger_than_their_topics_allow_go_in_pieces(site, clus
             sent += (items := [value for value in expected.values() if value])
             for item in items:
                 packer.add(0, 0.0, item)
-            outbox = Outbox([], {}, "", "", exchange.parcels(0, packer, 1.0, 1.0))
-            changelog.keep([Change("kind", "", *row) for row in expected.items()], outbox)
+            outbox = Outbox([], {}, "", "", exchange.envelopes(0, packer, 1.0, 1.0))
+            changelog.save([Change("kind", "", *row) for row in expected.items()], outbox)
             publisher.publish(outbox)
     loaded = {row.key: row.value for row in Changelog(cluster, (state, 0)).load()}
     assert loaded == {key: value for key, value in expected.items() if value is not None}
 
-    position, places, received = Position(), [Place()], []
+    position, places, received = Position(), [Cursor()], []
     while len(received) < len(sent):  # A new reader each time, as after a crash.
         with closing(Inbox(cluster, exchange, 0, bytes, position, places)) as inbox:
             received += read(inbox, 1)
@@ -100,14 +100,14 @@ def test_records_of_one_millisecond_go_in_the_order_of_the_inputs(site, cluster)
     now = int(time.time() * 1000)
     site.produce([sale("r-1", 60, "a"), *fitting(0, "a")], timestamp_ms=now)
     for topics in (site.inputs, site.inputs[::-1]):
-        with closing(Source(cluster, topics, Position())) as source:
+        with closing(InputReader(cluster, topics, Position())) as source:
             order = [record.topic for record in read(source, 4)]
         assert order == sorted(order, key=topics.index)
 
 
 def test_lag_counts_what_waits_behind_an_open_transaction(site, cluster):
     with (
-        closing(Source(cluster, site.inputs, Position())) as source,
+        closing(InputReader(cluster, site.inputs, Position())) as source,
         site.producer(transactional_id=f"{site.name}-till") as till,
     ):
         till.init_transactions()
@@ -124,7 +124,7 @@ def test_that_kafka_has_lost_what_was_read_is_believed_only_after_a_while(
     site, cluster, monkeypatch
 ):
     position = Position({(site.receipts, 0): 3})
-    with closing(Source(cluster, site.inputs, position)) as source:
+    with closing(InputReader(cluster, site.inputs, position)) as source:
         with pytest.raises(ConnectionError, match="ends before what was read"):
             source.read()
         assert (position.offsets[site.receipts, 0], source.gaps) == (3, [])

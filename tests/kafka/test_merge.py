@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from basketwatch.kafka.merge import Merge
-from basketwatch.kafka.sender import Stamps
+from basketwatch.kafka.sender import Timestamps
 
 
 class Record(NamedTuple):
@@ -16,7 +16,9 @@ class Record(NamedTuple):
 
 def merged(partitions, fetch):
     """Fetch a few records at a time, and release as far as every unfinished partition has come."""
-    left = {p: [Record(p, *r) for r in enumerate(stamps)] for p, stamps in enumerate(partitions)}
+    left = {
+        p: [Record(p, *r) for r in enumerate(timestamps)] for p, timestamps in enumerate(partitions)
+    }
     merge, released = Merge(), []
     while merge or any(left.values()):
         for partition, records in left.items():
@@ -34,14 +36,16 @@ partitions = st.lists(st.lists(st.integers(-1, 50), max_size=40), max_size=4)
 @given(partitions, st.integers(1, 10))
 def test_ordered_partitions_merge_by_time_and_then_by_rank(partitions, fetch):
     order = [(one.timestamp, one.partition) for one in merged(map(sorted, partitions), fetch)]
-    assert order == sorted((stamp, p) for p, stamps in enumerate(partitions) for stamp in stamps)
+    assert order == sorted(
+        (timestamp, p) for p, timestamps in enumerate(partitions) for timestamp in timestamps
+    )
 
 
 @given(partitions, st.integers(1, 10))
 def test_each_partition_keeps_its_order_whatever_the_times(partitions, fetch):
     released = merged(partitions, fetch)
-    for number, stamps in enumerate(partitions):
-        assert [r.offset for r in released if r.partition == number] == list(range(len(stamps)))
+    for number, timestamps in enumerate(partitions):
+        assert [r.offset for r in released if r.partition == number] == list(range(len(timestamps)))
 
 
 def test_a_producer_with_a_fast_clock_does_not_hold_back_its_partition():
@@ -52,20 +56,22 @@ def test_a_producer_with_a_fast_clock_does_not_hold_back_its_partition():
 
 @given(st.lists(st.tuples(st.floats(0, 3), st.integers(0, 2)), max_size=60))
 def test_stamps_order_events_to_within_a_second(steps):
-    stamps, event_time, now, stamped = Stamps(after=20), 0.0, 0, []
+    timestamps, event_time, now, stamped = Timestamps(after=20), 0.0, 0, []
     for later, slower in steps:
         event_time, now = event_time + later, now + slower
-        stamped.append((stamps.next(event_time, now), event_time))
+        stamped.append((timestamps.next(event_time, now), event_time))
         assert stamped[-1][0] >= max(now, 21)
-    for stamp, time in stamped:
-        assert all(other < time + 1 for other_stamp, other in stamped if other_stamp <= stamp)
+    for timestamp, time in stamped:
+        assert all(
+            other < time + 1 for other_timestamp, other in stamped if other_timestamp <= timestamp
+        )
 
 
 def test_a_wrong_time_at_the_end_of_a_fetch_is_not_passed_on():
-    merge, stamps = Merge(), []
+    merge, timestamps = Merge(), []
     for start in (0, 100):
         times = [9999 if n == 99 else n for n in range(start, start + 100)]
         merge.add(0, [Record(0, start + n, time) for n, time in enumerate(times)], 0)
-        stamps += merge.release(merge.reach(0))[1]
-    assert len(stamps) == 199
-    assert max(stamps) < 200
+        timestamps += merge.release(merge.reach(0))[1]
+    assert len(timestamps) == 199
+    assert max(timestamps) < 200

@@ -51,7 +51,7 @@ class InputCheck(NamedTuple):
         return None
 
 
-class Findings(NamedTuple):
+class Diagnosis(NamedTuple):
     inputs: list[InputCheck]
     outputs: dict[str, str]
     """What there is to say of each topic that `run` writes."""
@@ -59,7 +59,7 @@ class Findings(NamedTuple):
     missing: list[Right]
 
 
-def check(config: Config, role: Role | None = None) -> Findings:
+def check(config: Config, role: Role | None = None) -> Diagnosis:
     """For one process, or for a member of a group that has this `role`."""
     inputs, needs = topic_inputs(config), Needs(config, role)
     known = master.load(config.master)
@@ -81,7 +81,7 @@ def check(config: Config, role: Role | None = None) -> Findings:
         for topic in needs.topics.keys() - topics.keys():
             denied = any(right[1:] == ("topic", topic) for right in missing)
             outputs[topic] = "rights are missing" if denied else _plan(cluster, needs, topic)
-        return Findings(checks, outputs, engine.notes + needs.shortfalls(cluster), missing)
+        return Diagnosis(checks, outputs, engine.notes + needs.shortfalls(cluster), missing)
 
 
 def _plan(cluster: Cluster, needs: Needs, topic: str) -> str:

@@ -1,4 +1,4 @@
-"""The daemon's loop: read a batch, give it to the work, and commit beside it."""
+"""The daemon's loop: read a batch, give it to the stage, and commit beside it."""
 
 import threading
 import time
@@ -12,14 +12,14 @@ from basketwatch.daemon.commit import Checkpoint, Committer
 from basketwatch.daemon.recovery import furthest
 from basketwatch.daemon.repeats import Repeats
 from basketwatch.daemon.snapshots import Snapshots
+from basketwatch.daemon.stage import Stage, Step
 from basketwatch.daemon.watchdog import Watchdog
-from basketwatch.daemon.work import Work
 from basketwatch.engine.output import Reject
 from basketwatch.engine.snapshot import Snapshot
 from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.kafka.cluster import Offsets
 from basketwatch.kafka.messages import Record
-from basketwatch.kafka.reader import Batch, Reader
+from basketwatch.kafka.reader import Reader
 from basketwatch.webhooks.delivery import Delivery
 
 _COMMIT_EVERY = 1.0
@@ -36,7 +36,7 @@ class _Pending:
 
     records: list[Record] = field(default_factory=list)
     reject_bytes: int = 0
-    parcel_bytes: int = 0
+    envelope_bytes: int = 0
     news: bool = False
     alert: bool = False
     since: float = field(default_factory=time.monotonic)
@@ -47,7 +47,7 @@ class _Pending:
 
     @property
     def large(self) -> bool:
-        size = self.reject_bytes + self.parcel_bytes
+        size = self.reject_bytes + self.envelope_bytes
         return len(self.records) > _MOST_RECORDS or size > _MOST_BYTES
 
     @property
@@ -58,7 +58,7 @@ class _Pending:
 
 @dataclass
 class Loop:
-    work: Work
+    stage: Stage
     source: Reader
     committer: Committer
     repeats: Repeats
@@ -91,20 +91,20 @@ class Loop:
         self.source.stop_at(until)
         while not self.stopping.is_set() and not self.source.stopped:
             batch = self.watchdog.insist("input from Kafka", self.source.read)
-            self._feed(batch)
-            self._collect()
+            wanted = self._snapshots.wanted(behind=not batch.idle) and not self._published_until
+            self._collect(self.stage.process(batch, snapshots=wanted))
+            self._pending.news |= bool(batch.records)
             if not self.source.stopped:  # What the caller does at the end goes in the same commit.
                 self._commit_if_due()
             self._report()
 
     def flush(self) -> None:
         """The input has ended: close every visit, and mine the final window."""
-        self.work.finish()
-        self._collect(wait=True)
+        self._collect(self.stage.finish(), wait=True)
 
     def close(self) -> None:
         """Commit all that has been done, and then which of its posts the webhooks have taken."""
-        self._collect()
+        self._collect(Step([]))
         self._commit(last=True)
         self._committing.result()
         self.delivery.drain()
@@ -113,25 +113,16 @@ class Loop:
             self._committing.result()
         self._commits.shutdown()
 
-    def _feed(self, batch: Batch) -> None:
-        wanted = self._snapshots.wanted(behind=not batch.idle) and not self._published_until
-        rejects = self.work.feed(batch, snapshots=wanted)
-        self._pending.news |= bool(batch.records) or self.work.news
-        self._pending.parcel_bytes = self.work.unsent
-        if not self._published_until:
-            self._pending.records += rejects
-            self._pending.reject_bytes += sum(
-                len(reject.original or reject.original_base64 or "") for reject in rejects
-            )
-
-    def _collect(self, *, wait: bool = False) -> None:
-        """Move what the source, the engine and the miner have produced to the pending records."""
+    def _collect(self, step: Step, *, wait: bool = False) -> None:
+        """Move what the source, the stage and the miner have produced to the pending records."""
         for gap in self.source.gaps:
             logs.error(gap.reason, source=gap.source)
             self._pending.records.append(Reject(gap.source, gap.reason))
         self._gaps += len(self.source.gaps)
         self.source.gaps.clear()
-        output = self.work.take()
+        self._pending.news |= step.changed
+        self._pending.envelope_bytes = step.buffered
+        output = step.output
         if self._published_until:
             self.repeats.withhold(output)
             return
@@ -147,6 +138,8 @@ class Loop:
         if self.repeats.is_new(record):
             self._pending.records.append(record)
             self._pending.alert |= isinstance(record, Alert)
+            if isinstance(record, Reject):
+                self._pending.reject_bytes += len(record.original or record.original_base64 or "")
         elif isinstance(record, Snapshot):
             self.committer.show([record])
 
@@ -162,9 +155,9 @@ class Loop:
     def _commit(self, *, last: bool = False) -> None:
         self._committing.result()
         offsets = furthest(self.source.position.offsets, self._published_until)
-        parcels = self.work.parcels(self.source.seen, self.source.clear)
-        changes = self.work.changes() + self.delivery.checkpoint(self._pending.records, last=last)
-        checkpoint = Checkpoint(changes, self._pending.records, offsets, parcels)
+        changes, envelopes = self.stage.checkpoint(self.source.seen, self.source.clear)
+        changes += self.delivery.checkpoint(self._pending.records, last=last)
+        checkpoint = Checkpoint(changes, self._pending.records, offsets, envelopes)
         self._committing = self._commits.submit(self._commit_and_post, checkpoint)
         self._pending = _Pending()
         for record in checkpoint.records:
@@ -180,7 +173,7 @@ class Loop:
         self.report(ready, self.source.lag)
         if time.monotonic() - self._logged > _LOG_EVERY:
             self._logged = time.monotonic()
-            logs.info("running", lag=self.source.lag, **self.work.figures())
+            logs.info("running", lag=self.source.lag, **self.stage.figures())
 
 
 def _log_snapshot(snapshot: Snapshot) -> None:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from basketwatch.config import Config
 from basketwatch.daemon import logs
-from basketwatch.daemon.group.layout import STAGES, Layout
+from basketwatch.daemon.group.topology import STAGES, Topology
 from basketwatch.daemon.intake import topic_inputs
 from basketwatch.kafka.access import Right
 from basketwatch.kafka.cluster import LARGEST_MESSAGE, Cluster
@@ -29,7 +29,7 @@ class Needs:
 
     def __init__(self, config: Config, role: Role | None = None) -> None:
         self._name, self._role = config.kafka.name, role
-        self._layout = Layout(config) if role else None
+        self._topology = Topology(config) if role else None
         self._inputs, outputs = list(topic_inputs(config)), config.kafka.outputs
         self._outputs, window = list(outputs.values()), _window(config)
         self.retention = {
@@ -42,11 +42,11 @@ class Needs:
         self.topics[outputs["transactions"]] = {"cleanup.policy": "compact,delete"}
         # JSON may write one byte of a rejected message as six.
         self.topics[outputs["rejects"]] = {"max.message.bytes": str(LARGEST_MESSAGE)}
-        if layout := self._layout:
-            self.topics |= layout.settings
+        if topology := self._topology:
+            self.topics |= topology.settings
             outage = Retention(DAY, "an outage of the stage that reads it loses events")
-            self.retention |= {layout.events.topic: outage, layout.records.topic: outage}
-            self.retention[layout.answers] = Retention(window, "a dashboard forgets answers")
+            self.retention |= {topology.events.topic: outage, topology.records.topic: outage}
+            self.retention[topology.answers] = Retention(window, "a dashboard forgets answers")
         else:
             self.retention |= dict.fromkeys(self._inputs, input_retention(config))
         for name in self.topics.keys() & self.retention.keys():
@@ -55,8 +55,8 @@ class Needs:
     def prepare(self, cluster: Cluster) -> None:
         """Create the topics that are missing, and log where any falls short."""
         cluster.require(self._inputs)
-        if self._layout:
-            self._layout.create(cluster, self.topics)
+        if self._topology:
+            self._topology.create(cluster, self.topics)
         cluster.create(self.topics)
         for shortfall in self.shortfalls(cluster):
             logs.warning(shortfall)
@@ -68,27 +68,27 @@ class Needs:
 
     def rights(self) -> list[Right]:
         """The table in `docs/kafka.md`, name by name."""
-        name, role, layout = self._name, self._role, self._layout
+        name, role, topology = self._name, self._role, self._topology
         reads_input = role in (None, "assembler")
         rights = [Right("Read" if reads_input else "Describe", "topic", t) for t in self._inputs]
         read = written = list(self.topics)
-        if layout and role == "dashboard":
-            read, written = [*self._outputs, layout.answers], [layout.answers]
+        if topology and role == "dashboard":
+            read, written = [*self._outputs, topology.answers], [topology.answers]
         rights += [Right("Read", "topic", topic) for topic in read]
         rights += [Right("Write", "topic", topic) for topic in written]
         for topic in self.topics:
             rights += [Right("DescribeConfigs", "topic", topic), Right("Create", "topic", topic)]
             rights += [] if topic in read else [Right("Describe", "topic", topic)]
         identities = [name]
-        if layout and role:
-            tasks = [task for stage in layout.shards for task in layout.tasks(stage)]
+        if topology and role:
+            tasks = [task for stage in topology.shards for task in topology.tasks(stage)]
             rights += [
-                Right("Describe", "group", one) for one in (name, *map(layout.identity, tasks))
+                Right("Describe", "group", one) for one in (name, *map(topology.identity, tasks))
             ]
             if role == "dashboard":
                 return rights
-            rights.append(Right("Read", "group", layout.group(role)))
-            identities = [layout.identity(task) for task in tasks if task.stage in STAGES[role]]
+            rights.append(Right("Read", "group", topology.group(role)))
+            identities = [topology.identity(task) for task in tasks if task.stage in STAGES[role]]
         for identity in identities:
             rights += [
                 Right("Read", "group", identity),

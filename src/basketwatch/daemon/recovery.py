@@ -53,12 +53,12 @@ def last_progress(
 
     If that has to be guessed, the guess is added to `gaps`.
     """
-    if (progress := publisher.progress()).stamps:
+    if (progress := publisher.progress()).commit_ids:
         return progress
     if bookmark := last_bookmark(cluster, inputs):
-        stamp, offsets = bookmark
-        if outbox is None or outbox.stamp == stamp or ahead(offsets, outbox.offsets):
-            return Progress(offsets, {stamp})
+        commit_id, offsets = bookmark
+        if outbox is None or outbox.commit_id == commit_id or ahead(offsets, outbox.offsets):
+            return Progress(offsets, {commit_id})
     elif outbox is None and any((offsets := guessed_offsets(cluster, inputs)).values()):
         reason = (
             "the state and the group's offsets are lost. These offsets are older than the last "
@@ -78,9 +78,9 @@ def finish_commit(
     """Do what is left of the last checkpoint, and return how far Kafka then says we have come."""
     if outbox is None or not (progress.knows(outbox) or ahead(outbox.offsets, progress.offsets)):
         return progress  # whoever published since has published this too
-    if outbox.stamp not in progress.stamps:
+    if outbox.commit_id not in progress.commit_ids:
         offsets = furthest(outbox.offsets, {} if progress.knows(outbox) else progress.offsets)
-        publisher.publish(Outbox(outbox.messages, offsets, outbox.stamp, outbox.previous))
+        publisher.publish(Outbox(outbox.messages, offsets, outbox.commit_id, outbox.previous))
     alerts = [value for output, _, value in outbox.messages if output == "alerts" and value]
     show([json.decode(alert, type=Alert) for alert in alerts])
     return publisher.progress()

@@ -11,21 +11,21 @@ from basketwatch.alerts.alert import Alert
 from basketwatch.config import Config
 from basketwatch.daemon import logs, recovery
 from basketwatch.daemon.answers import Journal
-from basketwatch.daemon.commit import Committer, Disk
-from basketwatch.daemon.group.layout import refuse_a_groups_name
+from basketwatch.daemon.commit import Committer, DiskBackend
+from basketwatch.daemon.group.topology import refuse_a_groups_name
 from basketwatch.daemon.intake import decoders, topic_inputs
 from basketwatch.daemon.loop import Loop
 from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.repeats import Repeats
 from basketwatch.daemon.services import serve
+from basketwatch.daemon.stage import SNAPSHOT_EVERY, EngineStage
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
-from basketwatch.daemon.work import SNAPSHOT_EVERY, EngineWork
 from basketwatch.engine.engine import Engine
 from basketwatch.files import master
 from basketwatch.kafka.cluster import Cluster, explained
+from basketwatch.kafka.inputs import InputReader
 from basketwatch.kafka.publisher import Publisher
 from basketwatch.kafka.reader import Gap
-from basketwatch.kafka.source import Source
 from basketwatch.state.store import StateStore
 from basketwatch.web.server import Server
 from basketwatch.webhooks.delivery import Delivery, Webhooks
@@ -75,12 +75,16 @@ def run(config: Config, folder: Path, server: Server | None, *, until_end: bool)
         if not current:
             ask(lambda: repeats.read_back(cluster))
 
-        source = stack.enter_context(watchdog.closing(Source(cluster, inputs, position)))
+        source = stack.enter_context(watchdog.closing(InputReader(cluster, inputs, position)))
         source.gaps += gaps
-        stamp = outbox.stamp if outbox and current else min(progress.stamps, default="")
-        committer = Committer(Disk(store, watchdog), publisher, watchdog, services.show, stamp)
-        work = EngineWork(engine, lock, decoding)
-        loop = Loop(work, source, committer, repeats, delivery, services.report, watchdog, stopping)
+        commit_id = outbox.commit_id if outbox and current else min(progress.commit_ids, default="")
+        committer = Committer(
+            DiskBackend(store, watchdog), publisher, watchdog, services.show, commit_id
+        )
+        stage = EngineStage(engine, lock, decoding)
+        loop = Loop(
+            stage, source, committer, repeats, delivery, services.report, watchdog, stopping
+        )
         places = {"inputs": list(inputs), "state": directory, "dashboard": services.url}
         logs.info("started", **places, window=_window_size(engine))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from msgspec import DecodeError, Struct, json
+from msgspec import DecodeError, Struct, field, json
 
 from basketwatch.kafka.cluster import LATEST, Cluster, Offsets, Topic
 from basketwatch.kafka.settings import Output
@@ -17,14 +17,16 @@ _TAIL = 20_000
 
 class Bookmark(Struct):
     name: str
-    stamp: str
+    commit_id: str = field(name="stamp")
     offsets: dict[str, list[int]]
     """By the id of each input topic, the next offset of each of its partitions."""
 
     @classmethod
-    def at(cls, name: str, stamp: str, offsets: Offsets, inputs: Mapping[str, Topic]) -> "Bookmark":
+    def at(
+        cls, name: str, commit_id: str, offsets: Offsets, inputs: Mapping[str, Topic]
+    ) -> "Bookmark":
         by_id = {one.id: [offsets.get(p, 0) for p in one.partitions] for one in inputs.values()}
-        return cls(name, stamp, by_id)
+        return cls(name, commit_id, by_id)
 
     @classmethod
     def on(cls, record: Any) -> "Bookmark | None":
@@ -45,12 +47,12 @@ class Bookmark(Struct):
 
 
 def last_bookmark(cluster: Cluster, inputs: Iterable[str]) -> tuple[str, Offsets] | None:
-    """The stamp and input offsets of the last commit under this name whose output Kafka holds."""
+    """The id and input offsets of the last commit under this name whose output Kafka holds."""
     settings, topics, found = cluster.settings, cluster.existing(inputs), []
     for record in cluster.records(cluster.partitions(settings.outputs[o] for o in MARKED), _TAIL):
         if (bookmark := Bookmark.on(record)) and bookmark.name == settings.name:
             offsets = bookmark.offsets_in(topics)
-            found.append((sum(offsets.values()), record.timestamp, bookmark.stamp, offsets))
+            found.append((sum(offsets.values()), record.timestamp, bookmark.commit_id, offsets))
     return max(found, key=lambda one: one[:2])[2:] if found else None
 
 

@@ -38,7 +38,7 @@ class Changelog:
             rows[row] += b"".join(rows.pop((*row, number)) for number in range(1, count + 1))
         return [Change(kind, owner, key, value) for (kind, owner, key), value in rows.items()]
 
-    def keep(self, changes: list[Change], outbox: Outbox) -> None:
+    def save(self, changes: list[Change], outbox: Outbox) -> None:
         """The changes go out in the outbox's own transaction."""
         for change in changes:
             row, values = (
@@ -52,5 +52,5 @@ class Changelog:
                 key = json.encode((*row, number) if number else row)
                 outbox.internal.append(Addressed(*self._partition, key, value))
 
-    def empty(self, outbox: Outbox) -> None:
+    def published(self, outbox: Outbox) -> None:
         """An outbox is never stored here."""

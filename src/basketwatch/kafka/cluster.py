@@ -208,7 +208,7 @@ class Cluster:
         """In each partition the first from a record time on, in milliseconds, or the `LATEST`."""
         return {partition: at.offset for partition, at in self._list(topics, time).items()}
 
-    def latest_stamp(self, topics: Iterable[str]) -> int:
+    def latest_timestamp(self, topics: Iterable[str]) -> int:
         """The greatest record time in these topics, in milliseconds; -1 if they are empty."""
         return int(
             max(at.timestamp for at in self._list(topics, OffsetSpec.MAX_TIMESTAMP).values())

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 from msgspec import msgpack
 
 from basketwatch.kafka.cluster import Cluster, Partition
-from basketwatch.kafka.parcels import Packer, Parcel, Place, Sender, next_items
+from basketwatch.kafka.envelopes import Cursor, Envelope, Packer, Sender, next_items
 from basketwatch.kafka.publisher import CONTINUED, Addressed
 from basketwatch.kafka.reader import RELAXED, Batch, Gap, Position, Reader
 
 _FETCH_AHEAD = 4
-"""A sender's partition is paused while this many of its parcels are held."""
+"""A sender's partition is paused while this many of its envelopes are held."""
 _ASK_EVERY = 1.0
 _LONGEST_IDLE = 3.0
 """When `clear` moves by more at once, a sender was behind or dead, which is not idleness."""
@@ -29,17 +29,17 @@ class Exchange(NamedTuple):
     def partition(self, sender: int, receiver: int) -> int:
         return receiver * self.senders + sender
 
-    def parcels(self, sender: int, packer: Packer, seen: float, clear: float) -> list[Addressed]:
+    def envelopes(self, sender: int, packer: Packer, seen: float, clear: float) -> list[Addressed]:
         return [
-            Addressed(self.topic, self.partition(sender, receiver), None, parcel)
-            for receiver, parcel in packer.pack(seen, clear)
+            Addressed(self.topic, self.partition(sender, receiver), None, envelope)
+            for receiver, envelope in packer.pack(seen, clear)
         ]
 
 
 class Inbox(Reader):
     """The items of type `of` that all senders have sent to one receiver, as one stream.
 
-    It moves `position` and `places` (one for each sender) in place, for checkpoints to store.
+    It moves `position` and `cursors` (one for each sender) in place, for checkpoints to store.
     """
 
     def __init__(
@@ -49,24 +49,24 @@ class Inbox(Reader):
         receiver: int,
         of: Any,
         position: Position,
-        places: list[Place],
+        cursors: list[Cursor],
     ) -> None:
         self._senders = {
-            (exchange.topic, exchange.partition(sender, receiver)): Sender[Any](place)
-            for sender, place in enumerate(places)
+            (exchange.topic, exchange.partition(sender, receiver)): Sender[Any](cursor)
+            for sender, cursor in enumerate(cursors)
         }
         numbers = {number for _, number in self._senders}
         super().__init__(cluster, [exchange.topic], position, numbers.__contains__, RELAXED)
-        self._decode = msgpack.Decoder(Parcel[of]).decode
+        self._decode = msgpack.Decoder(Envelope[of]).decode
         self._offsets: dict[Partition, deque[int]] = {p: deque() for p in self._senders}
-        """Those of each sender's `parcels`."""
+        """Those of each sender's `envelopes`."""
         self._pieces: dict[Partition, list[Any]] = {p: [] for p in self._senders}
-        """The records of a parcel that has been fetched in part."""
+        """The records of an envelope that has been fetched in part."""
 
     def close(self) -> None:
         super().close()
         for partition, sender in self._senders.items():
-            sender.parcels.clear()
+            sender.envelopes.clear()
             self._offsets[partition].clear()
             self._pieces[partition].clear()
 
@@ -77,10 +77,12 @@ class Inbox(Reader):
             self._ask_ends()
         items = next_items(self._heard())
         if not items:
-            self._fetch({p for p in self._fetched if len(self._senders[p].parcels) >= _FETCH_AHEAD})
+            self._fetch(
+                {p for p in self._fetched if len(self._senders[p].envelopes) >= _FETCH_AHEAD}
+            )
             items = next_items(self._heard())
         for partition, offsets in self._offsets.items():
-            while len(offsets) > len(self._senders[partition].parcels):
+            while len(offsets) > len(self._senders[partition].envelopes):
                 offsets.popleft()
             begun = (record.offset for record in self._pieces[partition])
             self.position.offsets[partition] = next(chain(offsets, begun), self._fetched[partition])
@@ -91,14 +93,14 @@ class Inbox(Reader):
         return [
             sender
             for partition, sender in self._senders.items()
-            if sender.parcels or self._stop is None or partition in self._behind()
+            if sender.envelopes or self._stop is None or partition in self._behind()
         ]
 
     def _pass_time(self) -> float:
         """Move `seen` and `clear` on, and return the idle time that this shows."""
-        places = [sender.place for sender in self._senders.values()]
-        before, self.clear = self.clear, min(place.clear for place in places)
-        self.seen = max(self.clear, *(place.seen for place in places))
+        cursors = [sender.cursor for sender in self._senders.values()]
+        before, self.clear = self.clear, min(cursor.clear for cursor in cursors)
+        self.seen = max(self.clear, *(cursor.seen for cursor in cursors))
         steady = self.clear - before < _LONGEST_IDLE and time.time() - self.clear < _CAUGHT_UP
         return self.clear - before if steady and self._stop is None else 0.0
 
@@ -108,14 +110,17 @@ class Inbox(Reader):
             pieces.append(record)
             if record.key == CONTINUED:
                 continue
-            parcel = self._decode(b"".join(piece.value for piece in pieces))
+            envelope = self._decode(b"".join(piece.value for piece in pieces))
             # The broker's own time keeps a sender with a fast clock from promising the future.
             written = record.timestamp / 1000
-            parcel.seen, parcel.clear = min(parcel.seen, written), min(parcel.clear, written)
-            self._senders[partition].parcels.append(parcel)
+            envelope.seen, envelope.clear = (
+                min(envelope.seen, written),
+                min(envelope.clear, written),
+            )
+            self._senders[partition].envelopes.append(envelope)
             self._offsets[partition].append(pieces[0].offset)
             pieces.clear()
 
     def _pass_over(self, partition: Partition, gap: Gap) -> None:
         super()._pass_over(partition, gap)
-        self._senders[partition].place.taken = None
+        self._senders[partition].cursor.taken = None

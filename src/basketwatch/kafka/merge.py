@@ -13,7 +13,7 @@ NEVER = -inf
 """Earlier than every record time."""
 
 _NEIGHBOURS = 15
-_stamp, _size = attrgetter("timestamp"), attrgetter("serialized_value_size")
+_timestamp, _size = attrgetter("timestamp"), attrgetter("serialized_value_size")
 
 
 class _Queue:
@@ -22,21 +22,21 @@ class _Queue:
     def __init__(self, rank: float) -> None:
         self.rank = rank
         self.records: list[Any] = []
-        self.stamps: NDArray[np.float64] = np.empty(0)
+        self.timestamps: NDArray[np.float64] = np.empty(0)
         self.bytes_each = 0.0
 
     def add(self, records: Sequence[Any]) -> None:
         self.records += records
         count = len(self.records)
-        times = _rising(np.fromiter(map(_stamp, self.records), np.int64, count))
-        self.stamps = times.astype(np.float64) + self.rank
+        times = _rising(np.fromiter(map(_timestamp, self.records), np.int64, count))
+        self.timestamps = times.astype(np.float64) + self.rank
         self.bytes_each = sum(map(_size, records)) / len(records)
 
     def take(self, horizon: float) -> tuple[list[Any], NDArray[np.float64]]:
-        count = int(np.searchsorted(self.stamps, horizon, side="right"))
+        count = int(np.searchsorted(self.timestamps, horizon, side="right"))
         records, self.records = self.records[:count], self.records[count:]
-        stamps, self.stamps = self.stamps[:count], self.stamps[count:]
-        return records, stamps
+        timestamps, self.timestamps = self.timestamps[:count], self.timestamps[count:]
+        return records, timestamps
 
 
 class Merge:
@@ -61,10 +61,10 @@ class Merge:
         That is its last record but one: only the next fetch shows if the last has a wrong time.
         """
         queue = self._queues.get(partition)
-        return float(queue.stamps[-2:][0]) if queue else NEVER
+        return float(queue.timestamps[-2:][0]) if queue else NEVER
 
     def latest(self) -> float:
-        return max((float(queue.stamps[-1]) for queue in self._queues.values()), default=NEVER)
+        return max((float(queue.timestamps[-1]) for queue in self._queues.values()), default=NEVER)
 
     def holding(self, size: int) -> set[Hashable]:
         """The partitions of which about `size` bytes or more are held."""
@@ -79,19 +79,19 @@ class Merge:
             records += part
         if not records:
             return [], []
-        stamps = np.concatenate([stamps for _, stamps in taken])
-        order = np.argsort(stamps, kind="stable")
-        return list(map(records.__getitem__, order.tolist())), stamps[order].tolist()
+        timestamps = np.concatenate([timestamps for _, timestamps in taken])
+        order = np.argsort(timestamps, kind="stable")
+        return list(map(records.__getitem__, order.tolist())), timestamps[order].tolist()
 
 
-def _rising(stamps: NDArray[np.int64]) -> NDArray[np.int64]:
+def _rising(timestamps: NDArray[np.int64]) -> NDArray[np.int64]:
     """Times that never fall, and are the given ones if those do not.
 
     Each record is given the median time of its neighbours. Otherwise one producer whose clock is
     fast would hold back everything behind it in the partition.
     """
-    if (stamps[:-1] <= stamps[1:]).all():
-        return stamps
-    padded = np.pad(stamps, _NEIGHBOURS, constant_values=(stamps.min(), stamps[-1]))
+    if (timestamps[:-1] <= timestamps[1:]).all():
+        return timestamps
+    padded = np.pad(timestamps, _NEIGHBOURS, constant_values=(timestamps.min(), timestamps[-1]))
     around = sliding_window_view(padded, 2 * _NEIGHBOURS + 1)
     return np.maximum.accumulate(np.partition(around, _NEIGHBOURS)[:, _NEIGHBOURS])

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from kafka import OffsetAndMetadata, TopicPartition, errors
-from msgspec import Struct, json
+from msgspec import Struct, field, json
 
 from basketwatch.kafka.bookmark import HEADER, MARKED, Bookmark
 from basketwatch.kafka.clients import Producer
@@ -40,15 +40,15 @@ class Addressed(NamedTuple):
 class Outbox(Struct):
     """What one Kafka transaction publishes.
 
-    The input `offsets` are committed to the consumer group, with `stamp` as their metadata. So
-    Kafka shows the stamp if, and only if, the messages are published.
+    The input `offsets` are committed to the consumer group, with `commit_id` as their metadata. So
+    Kafka shows the commit id if, and only if, the messages are published.
     """
 
     messages: list[Message]
     offsets: Offsets
-    stamp: str
+    commit_id: str = field(name="stamp")
     previous: str
-    """The stamp that this one replaces."""
+    """The commit id that this one replaces."""
     internal: list[Addressed] = []
 
 
@@ -56,11 +56,13 @@ class Progress(NamedTuple):
     """What Kafka has recorded for the daemon's name."""
 
     offsets: Offsets
-    stamps: set[str]
+    commit_ids: set[str]
 
     def knows(self, outbox: Outbox) -> bool:
         """Whether nobody has published since the checkpoint with this outbox."""
-        return not self.stamps or not self.stamps.isdisjoint((outbox.stamp, outbox.previous))
+        return not self.commit_ids or not self.commit_ids.isdisjoint(
+            (outbox.commit_id, outbox.previous)
+        )
 
 
 class FencedError(OSError):
@@ -81,7 +83,7 @@ class Publisher:
         self._limit_of = cache(cluster.message_limit)
         self._inputs: dict[str, Topic] = {}
         self._surveyed = self._doubt_until = 0.0
-        self._staged: Outbox | None = None
+        self._sent_ahead: Outbox | None = None
         self._producer: Producer | None = self._connect()
 
     def progress(self) -> Progress:
@@ -97,17 +99,17 @@ class Publisher:
             {at.metadata for at in committed.values()},
         )
 
-    def stage(self, outbox: Outbox) -> None:
+    def send_ahead(self, outbox: Outbox) -> None:
         """Try to send the outbox ahead, uncommitted. `publish` then has only to commit it."""
         if self._producer:
             with suppress(ConnectionError), self._discarding_on_failure():
                 self._send(self._producer, outbox)
-                self._staged = outbox
+                self._sent_ahead = outbox
 
     def withdraw(self) -> None:
-        """Abort what is staged, if anything. `publish` then sends it again."""
-        staged, self._staged = self._staged, None
-        if self._producer and staged:
+        """Abort what was sent ahead, if anything. `publish` then sends it again."""
+        sent, self._sent_ahead = self._sent_ahead, None
+        if self._producer and sent:
             with suppress(ConnectionError), self._discarding_on_failure():
                 self._producer.abort_transaction()
 
@@ -116,20 +118,20 @@ class Publisher:
         with self._discarding_on_failure():
             if self._producer is None:
                 progress = self.progress()
-                if outbox.stamp in progress.stamps:
+                if outbox.commit_id in progress.commit_ids:
                     return
                 if not progress.knows(outbox):
                     raise FencedError(self._name)
             producer = self._connected()
-            if self._staged is not outbox:
+            if self._sent_ahead is not outbox:
                 self._send(producer, outbox)
-            self._staged = None
+            self._sent_ahead = None
             producer.commit_transaction()
 
     def close(self) -> None:
         if self._producer is not None:
             self._producer.discard()
-        self._producer = self._staged = None
+        self._producer = self._sent_ahead = None
 
     @contextmanager
     def _discarding_on_failure(self) -> Iterator[None]:
@@ -157,12 +159,12 @@ class Publisher:
             return self._cluster.producer(self._name, timeout, batch_size)
         except errors.KafkaError:
             # A broker that thaws may yet act on this attempt, and fence the next producer. So for
-            # a while, only the stamps show whether there is a second daemon.
+            # a while, only the commit ids show whether there is a second daemon.
             self._doubt_until = time.monotonic() + MINUTE
             raise
 
     def _send(self, producer: Producer, outbox: Outbox) -> None:
-        offsets, headers = self._stamped(outbox), self._bookmarks(outbox)
+        offsets, headers = self._offsets_to_commit(outbox), self._bookmarks(outbox)
         producer.begin_transaction()
         sent = [
             producer.send(self._topics[output], value, key, headers.get(number))
@@ -180,7 +182,9 @@ class Publisher:
         """The headers of messages, by their places. A group's tasks keep their offsets in Kafka."""
         if self._name != self._cluster.settings.name:
             return {}
-        bookmark = json.encode(Bookmark.at(self._name, outbox.stamp, outbox.offsets, self._inputs))
+        bookmark = json.encode(
+            Bookmark.at(self._name, outbox.commit_id, outbox.offsets, self._inputs)
+        )
         last = {
             (output, number if output == "alerts" else None): number
             for number, (output, key, value) in enumerate(outbox.messages)
@@ -199,7 +203,7 @@ class Publisher:
             else:
                 yield message
 
-    def _stamped(self, outbox: Outbox) -> dict[Partition, Any]:
+    def _offsets_to_commit(self, outbox: Outbox) -> dict[Partition, Any]:
         """Only partitions that still exist: a commit would wait for the others for ever."""
         names, topics = {topic for topic, _ in outbox.offsets}, self._inputs
         known = {partition for topic in topics.values() for partition in topic.partitions}
@@ -207,7 +211,7 @@ class Publisher:
             topics = self._inputs = self._cluster.topics(names, visible=True)
             self._surveyed = time.monotonic()
         return {
-            TopicPartition(*partition): OffsetAndMetadata(offset, outbox.stamp, -1)
+            TopicPartition(*partition): OffsetAndMetadata(offset, outbox.commit_id, -1)
             for partition, offset in outbox.offsets.items()
             if partition[0] in topics and partition in topics[partition[0]].partitions
         }

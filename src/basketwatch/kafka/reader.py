@@ -52,8 +52,8 @@ class Batch(NamedTuple):
     records: list[Any]
     idle: float = 0.0
     """The wall time that has passed with the input caught up, once these records are used."""
-    stamps: Sequence[float] = ()
-    """The record times by which a `Source` put them in order."""
+    timestamps: Sequence[float] = ()
+    """The record times by which an `InputReader` put them in order."""
 
 
 class Reader(ABC):

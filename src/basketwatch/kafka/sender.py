@@ -16,7 +16,7 @@ _FURTHEST_AHEAD = 50 * 60_000
 """Kafka refuses a record time that is more than an hour ahead of its clock."""
 
 
-class Stamps:
+class Timestamps:
     """Record times near the present that keep the order of event time to within a second.
 
     Kafka counts whole milliseconds, and hours of events may be sent in one. So each new second of
@@ -24,13 +24,13 @@ class Stamps:
     """
 
     def __init__(self, after: int) -> None:
-        self._stamp, self._second = after, float("-inf")
+        self._timestamp, self._second = after, float("-inf")
 
     def next(self, event_time: float, now: int) -> int:
         if not self._second <= event_time < self._second + 1:
-            self._stamp, self._second = self._stamp + 1, event_time
-        self._stamp = max(self._stamp, now)
-        return self._stamp
+            self._timestamp, self._second = self._timestamp + 1, event_time
+        self._timestamp = max(self._timestamp, now)
+        return self._timestamp
 
 
 class Sender:
@@ -41,7 +41,7 @@ class Sender:
     ) -> None:
         """Missing topics are created, with these Kafka settings."""
         cluster.create(dict.fromkeys(topics, settings), partitions)
-        self._stamps = Stamps(cluster.latest_stamp(topics))
+        self._timestamps = Timestamps(cluster.latest_timestamp(topics))
         batch_size = min(1 << 18, *map(cluster.message_limit, topics)) // 2
         name = f"{cluster.settings.name}-send-{uuid4()}"
         self._producer = cluster.producer(name, _TIMEOUT, batch_size, patience=_TIMEOUT)
@@ -50,14 +50,14 @@ class Sender:
 
     def send(self, topic: str, store: str, value: bytes, event_time: float) -> None:
         now = int(time.time() * 1000)
-        stamp = self._stamps.next(event_time, now)
-        if stamp - now > _FURTHEST_AHEAD:
+        timestamp = self._timestamps.next(event_time, now)
+        if timestamp - now > _FURTHEST_AHEAD:
             self.commit()
             time.sleep(1)
         if not self._sent:
             self._producer.begin_transaction()
             self._begun = now
-        self._sent.append(self._producer.send(topic, value, store.encode(), timestamp_ms=stamp))
+        self._sent.append(self._producer.send(topic, value, store.encode(), timestamp_ms=timestamp))
         if len(self._sent) >= _CHUNK or now - self._begun > _CHUNK_MS:
             self.commit()
 

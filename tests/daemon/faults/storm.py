@@ -14,7 +14,7 @@ from kafka import errors
 from kafka.protocol.metadata import FindCoordinatorRequest
 
 from basketwatch.kafka.cluster import Cluster
-from basketwatch.kafka.sender import Stamps
+from basketwatch.kafka.sender import Timestamps
 from basketwatch.kafka.settings import KafkaSettings
 from tests.daemon.broker import wait_until
 from tests.daemon.faults.scenario import FULL
@@ -158,7 +158,7 @@ class Feeder:
     """
 
     def __init__(self, site):
-        self._site, self._stamps, self._producer = site, Stamps(0), None
+        self._site, self._timestamps, self._producer = site, Timestamps(0), None
         span = 600 if FULL else 1500
         self._parts = [list(part) for _, part in groupby(crew.messages(), lambda m: m[3] // span)]
         self._cluster = Cluster(KafkaSettings(site.broker.address))
@@ -189,9 +189,9 @@ class Feeder:
             sent = []
             for read, key, value, event_time in part:
                 topic = self._site.reads if read else self._site.receipts
-                stamp = self._stamps.next(event_time, int(time.time() * 1000))
+                timestamp = self._timestamps.next(event_time, int(time.time() * 1000))
                 sent.append(
-                    self._producer.send(topic, value.encode(), key.encode(), timestamp_ms=stamp)
+                    self._producer.send(topic, value.encode(), key.encode(), timestamp_ms=timestamp)
                 )
             self._producer.confirm(sent)
             self._producer.commit_transaction()

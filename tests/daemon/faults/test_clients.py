@@ -124,16 +124,18 @@ def test_a_commit_in_doubt_is_not_judged_by_a_former_coordinator(cluster, topic,
         return answers[0 if manager in misled else -1]
 
     first, second = (
-        Outbox([Message("rejects", b"key", stamp.encode())], {(topic, 0): 0}, stamp, previous)
-        for stamp, previous in [("first", ""), ("second", "first")]
+        Outbox(
+            [Message("rejects", b"key", commit_id.encode())], {(topic, 0): 0}, commit_id, previous
+        )
+        for commit_id, previous in [("first", ""), ("second", "first")]
     )
     with closing(Cluster(KafkaSettings(cluster.settings.brokers, topic))) as own:
         own.create({name: {} for name in own.settings.outputs.values()}, 1)
         with closing(Publisher(own, topic)) as publisher:
             publisher.publish(first)
-            wait_until(lambda: publisher.progress().stamps, "the first stamp", 10)
+            wait_until(lambda: publisher.progress().commit_ids, "the first commit id", 10)
             monkeypatch.setattr(KafkaConnectionManager, "send", sending)
-            assert publisher.progress().stamps == {"first"}
+            assert publisher.progress().commit_ids == {"first"}
             publisher.publish(second)
             publisher.close()  # As if the answer to that commit had been lost.
             publisher.publish(second)

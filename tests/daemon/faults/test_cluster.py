@@ -15,10 +15,10 @@ import pytest
 from kafka import errors
 
 from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.inputs import InputReader
 from basketwatch.kafka.reader import Position
 from basketwatch.kafka.sender import Sender
 from basketwatch.kafka.settings import KafkaSettings
-from basketwatch.kafka.source import Source
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import sale
 from tests.daemon.faults import storm
@@ -66,7 +66,7 @@ def test_a_rolling_restart_ends_no_process_and_pauses_no_output_for_long(broker,
             sender.commit()
 
     def listen(cluster):
-        with closing(Source(cluster, topics, Position())) as source:
+        with closing(InputReader(cluster, topics, Position())) as source:
             while "listening" not in stopping:
                 with suppress(ConnectionError):
                     for record in source.read().records:

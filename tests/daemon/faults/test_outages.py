@@ -118,8 +118,8 @@ def test_a_stuck_client_ends_the_process_with_a_message(broker, deploy):
 def test_a_publisher_is_not_fenced_by_its_own_late_attempt_to_connect(deploy, monkeypatch):
     config = load((site := deploy(partitions=1)).config)
     first, second = (
-        Outbox([Message("rejects", b"key", b"1")], {(site.reads, 0): 0}, stamp, previous)
-        for stamp, previous in [("first", ""), ("second", "first")]
+        Outbox([Message("rejects", b"key", b"1")], {(site.reads, 0): 0}, commit_id, previous)
+        for commit_id, previous in [("first", ""), ("second", "first")]
     )
 
     def times_out(*arguments):

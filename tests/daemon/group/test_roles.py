@@ -10,7 +10,7 @@ from msgspec import msgpack
 
 from basketwatch.alerts.alert import Standing
 from basketwatch.config import load
-from basketwatch.daemon.group.layout import refuse_a_groups_name
+from basketwatch.daemon.group.topology import refuse_a_groups_name
 from basketwatch.daemon.needs import Needs
 from basketwatch.kafka.changelog import Changelog
 from basketwatch.kafka.cluster import Cluster
@@ -108,7 +108,7 @@ def test_a_name_keeps_its_shards_and_its_way_of_running(deploy):
         with pytest.raises(ValueError, match="from 'delete' to 'compact'"):
             Needs(load(single.config), "miner").prepare(cluster)
         with closing(Publisher(cluster, single.name)) as publisher:
-            publisher.publish(Outbox([], {(single.reads, 0): 0}, "a stamp", ""))
+            publisher.publish(Outbox([], {(single.reads, 0): 0}, "a commit id", ""))
         with pytest.raises(ValueError, match="a single process has run"):
             Needs(load(single.config), "miner").prepare(cluster)
 

@@ -13,13 +13,14 @@ from basketwatch.config import load
 from basketwatch.daemon.group.assembling import Assembling
 from basketwatch.daemon.group.forwarding import Copied, Forwarding, Routed
 from basketwatch.daemon.group.key import CustomerKey
-from basketwatch.daemon.group.layout import Layout, shard_of
-from basketwatch.daemon.group.routing import Beat, Routing
+from basketwatch.daemon.group.routing import Broadcast, Routing
+from basketwatch.daemon.group.topology import Topology, shard_of
 from basketwatch.daemon.intake import decoders, topic_inputs
 from basketwatch.engine.engine import Engine
+from basketwatch.engine.output import Reject
 from basketwatch.events.customers import customer_key
 from basketwatch.events.types import Read
-from basketwatch.kafka.parcels import Parcel
+from basketwatch.kafka.envelopes import Envelope
 from basketwatch.kafka.reader import Batch
 from basketwatch.ledger import Ledger
 from basketwatch.master.data import MasterData
@@ -41,34 +42,35 @@ class Message(NamedTuple):
 
 def stages(**options):
     config = load(None, OPTIONS | options)
-    layout = Layout(config)
+    topology = Topology(config)
     decoding = decoders(topic_inputs(config), lambda store: config.classes.timezone)
     forwarding = Forwarding(config, decoding, ["channel"], CustomerKey(customer_key("secret")))
     engine = partial(Engine, config, MasterData(), [], 3600)
-    assemblers = [Assembling(shard, layout, engine, forwarding) for shard in (0, 1)]
-    return Routing(0, layout.events, Ledger([]), forwarding), assemblers
+    assemblers = [Assembling(shard, topology, engine, forwarding) for shard in (0, 1)]
+    return Routing(0, topology.events, Ledger([]), forwarding), assemblers
 
 
 def routed(router, values):
     """What each assembler gets."""
     records = [Message(offset, json.dumps(value).encode()) for offset, value in enumerate(values)]
-    router.feed(Batch(records, stamps=range(len(records))), snapshots=False)
-    return [msgpack.decode(p.value, type=Parcel[Routed | Beat]).items for p in router.parcels(0, 0)]
+    router.process(Batch(records, timestamps=range(len(records))), snapshots=False)
+    return [
+        msgpack.decode(p.value, type=Envelope[Routed | Broadcast]).items
+        for p in router.checkpoint(0, 0).envelopes
+    ]
 
 
 def assembled(values):
-    """The assemblers, and the rejects of each."""
+    """The assemblers, and the output of each."""
     router, assemblers = stages()
     pairs = zip(assemblers, routed(router, values), strict=True)
-    return assemblers, [one.feed(Batch(items), snapshots=False) for one, items in pairs]
+    return assemblers, [one.process(Batch(items), snapshots=False).output for one, items in pairs]
 
 
 def test_each_event_of_a_message_with_several_stores_is_counted_once():
     mixed = [sale("a", 0, ["x"], STORES[1]), {"type": "sale"}, sale("b", 0, ["x"], STORES[0])]
     assemblers, (first, second) = assembled([mixed])
-    for assembler in assemblers:
-        assembler.finish()
-    assert [[t.id for t in assembler.take()] for assembler in assemblers] == [["b"], ["a"]]
+    assert [[t.id for t in one.finish().output] for one in assemblers] == [["b"], ["a"]]
     assert [(r.source, r.original) for r in first] == [("pos-receipts:0:0", None)]
     assert second == []
 
@@ -76,8 +78,8 @@ def test_each_event_of_a_message_with_several_stores_is_counted_once():
 def test_a_quiet_store_alone_in_its_shard_follows_the_chain_through_a_backlog():
     busy = [name for n in range(20) if shard_of(name := f"s{n}", 2) == 1][:2]
     stream = [sale(f"r-{n}", 120 * n, ["x"], store) for n in range(300) for store in busy]
-    (quiet, _), _ = assembled([*fitting(0, "jeans", STORES[0]), *stream])
-    assert [t.tried for t in quiet.take()] == [("jeans",)]
+    _, (quiet, _) = assembled([*fitting(0, "jeans", STORES[0]), *stream])
+    assert [t.tried for t in quiet] == [("jeans",)]
 
 
 def test_a_time_in_the_future_is_no_beat_and_silences_none():
@@ -99,7 +101,7 @@ def test_nothing_personal_is_passed_on_unless_rejects_are_to_carry_it(originals)
     items, _ = routed(router, [sound, shifted])
     found = [word in msgpack.encode(items) for word in (b"jo@", b"Jo Private", b"Hidden Rd")]
     assert found == [originals] * 3
-    (reject,) = assembler.feed(Batch(items), snapshots=False)
+    (reject,) = assembler.process(Batch(items), snapshots=False).output
     assert reject.original == (json.dumps(shifted) if originals else None)
 
 
@@ -109,10 +111,10 @@ def test_a_sale_is_the_same_passed_on_whole_by_the_first_release_or_read_by_one_
     message = sale("a", 0, ["x"], STORES[0], attributes=ATTRIBUTES, **PRIVATE)
     value = json.dumps(message).encode()
     stored = msgpack.encode([0, "pos-receipts", 0, 0, None, [], value, [0]])
-    copied = msgpack.decode(stored, type=Routed | Copied | Beat)
+    copied = msgpack.decode(stored, type=Routed | Copied | Broadcast)
     assembler.engine.feed(router._forwarding.decoders["pos-receipts"].decode(value))
-    assembler.feed(Batch([copied, *routed(router, [message])[0]]), snapshots=False)
-    other.feed(Batch([copied]), snapshots=False)
+    assembler.process(Batch([copied, *routed(router, [message])[0]]), snapshots=False)
+    other.process(Batch([copied]), snapshots=False)
     assembler.finish()
     assert +assembler.engine.tally == {"used": 1, "duplicate": 2}
     assert not +other.engine.tally
@@ -137,12 +139,16 @@ def test_whatever_a_format_reads_can_be_passed_on(format):
 def test_a_large_message_is_passed_on_in_pieces_that_any_topic_takes():
     router, (assembler, _) = stages()
     message = [sale(f"r-{n}", 0, ["x" * 200] * 10, STORES[0]) for n in range(1200)]
-    router.feed(Batch([Message(0, json.dumps(message).encode())], stamps=[0]), snapshots=False)
-    parcels = [parcel.value for parcel in router.parcels(0, 0) if parcel.partition == 0]
-    assert max(map(len, parcels)) < 1 << 20 < sum(map(len, parcels)) / 2
-    for parcel in parcels:
-        items = msgpack.decode(parcel, type=Parcel[Routed | Beat]).items
-        assembler.feed(Batch(items), snapshots=False)
+    router.process(
+        Batch([Message(0, json.dumps(message).encode())], timestamps=[0]), snapshots=False
+    )
+    envelopes = [
+        envelope.value for envelope in router.checkpoint(0, 0).envelopes if envelope.partition == 0
+    ]
+    assert max(map(len, envelopes)) < 1 << 20 < sum(map(len, envelopes)) / 2
+    for envelope in envelopes:
+        items = msgpack.decode(envelope, type=Envelope[Routed | Broadcast]).items
+        assembler.process(Batch(items), snapshots=False)
     assert assembler.engine.tally["used"] == 1200
 
 
@@ -154,17 +160,17 @@ def test_a_tag_that_a_store_of_another_shard_sold_may_leave(line):
 
     sold = [sale("r", 0, [], STORES[1]) | {"lines": [line]}, leaves("coat-1", 60, STORES[1])]
     visits = [leaves("coat-1", 7200, STORES[0]), leaves("coat-2", 9000, STORES[0])]
-    (assembler, _), _ = assembled([*sold, *visits])
-    assembler.finish()
-    assert [alert.figures["epcs"] for alert in assembler.take()] == ["coat-2"]
+    (assembler, _), (output, _) = assembled([*sold, *visits])
+    output += assembler.finish().output
+    assert [alert.figures["epcs"] for alert in output] == ["coat-2"]
 
 
 def test_an_assembler_forgets_what_has_left_the_window():
     hours = range(0, 32 * 24 * 3600, 3600)
-    assemblers, (rejects, _) = assembled(
+    assemblers, (output, _) = assembled(
         [*(sale(f"r-{n}", n, ["x"], STORES[0]) for n in hours), sale("old", 0, ["x"], STORES[0])]
     )
-    assert ["which has left the window" in r.reason for r in rejects] == [True]
+    assert ["which has left the window" in r.reason for r in output if type(r) is Reject] == [True]
     assert 28 * 24 < len(assemblers[0].engine.assembly.stores[STORES[0]].visits) < 30 * 24
 
 
@@ -178,4 +184,4 @@ def test_an_assembler_forgets_what_has_left_the_window():
 )
 def test_a_config_that_workers_cannot_honour_is_refused(options, cause):
     with pytest.raises(ValueError, match=cause):
-        Layout(load(None, OPTIONS | options))
+        Topology(load(None, OPTIONS | options))

@@ -8,8 +8,8 @@ from basketwatch.daemon.answers import Answer
 from basketwatch.daemon.watchdog import Watchdog
 from basketwatch.engine.engine import Engine
 from basketwatch.kafka.cluster import Cluster, explained
+from basketwatch.kafka.inputs import InputReader
 from basketwatch.kafka.reader import RELAXED, Position
-from basketwatch.kafka.source import Source
 
 _TIMEOUT = 2.0
 
@@ -37,7 +37,7 @@ class Incoming:
     """A worker's end: one thread reads all the answers that Kafka holds, for all of its tasks."""
 
     def __init__(self, cluster: Cluster, topic: str) -> None:
-        self._source = Source(cluster, [topic], Position(), pace=RELAXED)
+        self._source = InputReader(cluster, [topic], Position(), pace=RELAXED)
         self._answers: list[tuple[int, Answer]] = []
 
     def read(self) -> None:

@@ -8,14 +8,13 @@ from typing import Any
 from msgspec import Struct
 
 from basketwatch.daemon.group.forwarding import Forwarding
-from basketwatch.daemon.group.layout import Layout, shard_of
-from basketwatch.daemon.group.routing import Beat
+from basketwatch.daemon.group.routing import Broadcast
+from basketwatch.daemon.group.topology import Topology, shard_of
 from basketwatch.daemon.intake import Intake
-from basketwatch.daemon.work import EngineWork
+from basketwatch.daemon.stage import Delta, EngineStage, Step
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Reject
-from basketwatch.kafka.parcels import Packer
-from basketwatch.kafka.publisher import Addressed
+from basketwatch.kafka.envelopes import Packer
 from basketwatch.visits.records import Record, Watermark
 
 
@@ -26,43 +25,41 @@ class Reached(Struct, tag="reached", array_like=True):
     watermark: Watermark
 
 
-class Assembling(EngineWork):
+class Assembling(EngineStage):
     """`engine` makes the engine, given where it is to forward its records."""
-
-    news = True
-    """The next stage waits to hear from this one."""
 
     def __init__(
         self,
         shard: int,
-        layout: Layout,
+        topology: Topology,
         engine: Callable[[Callable[[Record], None]], Engine],
         forwarding: Forwarding,
     ) -> None:
         super().__init__(engine(self._forward), threading.Lock(), decoders={})
         self._forwarding = forwarding
-        self._shard, self._exchange = shard, layout.records
+        self._shard, self._exchange = shard, topology.records
         self._packer = Packer(self._exchange.receivers)
 
-    @property
-    def unsent(self) -> int:
-        return self._packer.size
+    def checkpoint(self, seen: float, clear: float) -> Delta:
+        changes = super().checkpoint(seen, clear).changes
+        return Delta(changes, self._exchange.envelopes(self._shard, self._packer, seen, clear))
 
-    def parcels(self, seen: float, clear: float) -> list[Addressed]:
-        return self._exchange.parcels(self._shard, self._packer, seen, clear)
+    def _step(self, rejects: list[Reject]) -> Step:
+        """The next stage waits to hear from this one, so there is always reason to commit."""
+        return Step(super()._step(rejects).output, changed=True, buffered=self._packer.size)
 
     def _use(self, records: Sequence[Any]) -> list[Reject]:
         rejects, assembly = super()._use([]), self.engine.assembly  # This tells it the time.
         for kind, run in groupby(records, type):
-            if kind is not Beat:
+            if kind is not Broadcast:
                 rejects += super()._use(list(run))
                 continue
             with self.lock:
-                for beat in (beat for beat in run if self._owner(beat.store) != self._shard):
-                    if beat.sold or beat.returned:
-                        assembly.left(beat.store, beat.time, beat.sold, beat.returned)
+                for news in (news for news in run if self._owner(news.store) != self._shard):
+                    if news.sold or news.returned:
+                        assembly.left(news.store, news.time, news.sold, news.returned)
                     else:
-                        assembly.hear(beat.store, beat.device, beat.time)
+                        assembly.hear(news.store, news.device, news.time)
         return rejects
 
     def _intake(self, records: Sequence[Any]) -> Intake:
@@ -72,7 +69,7 @@ class Assembling(EngineWork):
         return shard_of(store, self._exchange.senders)
 
     def _forward(self, record: Record) -> None:
-        """Stamped with the chain's time, so that miners get the stores side by side."""
+        """Send a record under the chain's time, so that miners get the stores side by side."""
         assembly = self.engine.assembly
         if not isinstance(record, Watermark):
             self._packer.add(shard_of(record.scope, self._exchange.receivers), assembly.now, record)

@@ -9,15 +9,15 @@ from typing import Any
 from basketwatch.config import Config
 from basketwatch.daemon import logs
 from basketwatch.daemon.group.answers import Outgoing, decode
-from basketwatch.daemon.group.layout import Layout
+from basketwatch.daemon.group.topology import Topology
 from basketwatch.daemon.intake import source_of, topic_inputs
 from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.services import Services, serve
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
 from basketwatch.kafka.cluster import LATEST, Cluster, Offsets, explained
+from basketwatch.kafka.inputs import InputReader
 from basketwatch.kafka.published import Published
 from basketwatch.kafka.reader import Position
-from basketwatch.kafka.source import Source
 from basketwatch.settings import HOUR
 from basketwatch.web.server import Server
 
@@ -29,9 +29,9 @@ _IN_FLIGHT = 20
 
 def run(config: Config, server: Server | None) -> None:
     """Serve until SIGTERM or SIGINT."""
-    inputs, layout, stopping = list(topic_inputs(config)), Layout(config), stop_on_signals()
+    inputs, topology, stopping = list(topic_inputs(config)), Topology(config), stop_on_signals()
     watchdog = Watchdog(config.kafka.patience, stopping)
-    answers = Outgoing(layout.answers, watchdog)
+    answers = Outgoing(topology.answers, watchdog)
     ask = partial(watchdog.ask, config.kafka)
     with ExitStack() as stack:
         services = stack.enter_context(serve(config, None, threading.Lock(), answers.keep, server))
@@ -42,9 +42,9 @@ def run(config: Config, server: Server | None) -> None:
         )
         ask(lambda: Needs(config, "dashboard").prepare(cluster))
         answers.cluster = cluster
-        topics = [*config.kafka.outputs.values(), layout.answers]
+        topics = [*config.kafka.outputs.values(), topology.answers]
         position = Position(ask(lambda: _recent(cluster)))
-        source = stack.enter_context(watchdog.closing(Source(cluster, topics, position)))
+        source = stack.enter_context(watchdog.closing(InputReader(cluster, topics, position)))
         show = _Shown(config, services)
         logs.info("started", role="dashboard", dashboard=services.url)
 
@@ -54,7 +54,7 @@ def run(config: Config, server: Server | None) -> None:
                 show(message)
             source.gaps.clear()
             if time.monotonic() - measured > _LAG_EVERY:
-                lag, measured = ask(lambda: _lag(cluster, layout, inputs)), time.monotonic()
+                lag, measured = ask(lambda: _lag(cluster, topology, inputs)), time.monotonic()
             services.report(source.clear > 0, lag)
     logs.info("stopped")
 
@@ -79,15 +79,15 @@ def _recent(cluster: Cluster) -> Offsets:
     """Where to start. Alerts and answers are read from their beginning."""
     topics = cluster.settings.outputs
     ends = cluster.offsets([topics["transactions"], topics["rejects"]], LATEST)
-    since = max(0, cluster.latest_stamp([topics["snapshots"]]) - int(_SNAPSHOTS_BACK * 1000))
+    since = max(0, cluster.latest_timestamp([topics["snapshots"]]) - int(_SNAPSHOTS_BACK * 1000))
     starts = {partition: end - _OFFSETS_BACK for partition, end in ends.items()}
     return starts | cluster.offsets([topics["snapshots"]], since)
 
 
-def _lag(cluster: Cluster, layout: Layout, inputs: list[str]) -> int:
+def _lag(cluster: Cluster, topology: Topology, inputs: list[str]) -> int:
     """The messages that wait for any stage."""
-    tasks = [layout.identity(task) for stage in layout.shards for task in layout.tasks(stage)]
+    tasks = [topology.identity(task) for stage in topology.shards for task in topology.tasks(stage)]
     committed = cluster.committed(*tasks)
-    ends = cluster.offsets([*inputs, layout.events.topic, layout.records.topic], LATEST)
+    ends = cluster.offsets([*inputs, topology.events.topic, topology.records.topic], LATEST)
     waiting = {p: end - (committed[p].offset if p in committed else 0) for p, end in ends.items()}
     return sum(n for (topic, _), n in waiting.items() if n > (0 if topic in inputs else _IN_FLIGHT))

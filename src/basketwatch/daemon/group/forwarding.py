@@ -8,7 +8,7 @@ from msgspec import Struct, ValidationError, json
 
 from basketwatch.config import Config
 from basketwatch.daemon.group.key import CustomerKey
-from basketwatch.daemon.group.layout import shard_of
+from basketwatch.daemon.group.topology import shard_of
 from basketwatch.daemon.intake import Intake
 from basketwatch.engine.output import without_values
 from basketwatch.events.customers import pseudonymized

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from basketwatch.config import Config
-from basketwatch.daemon.group.layout import Task
-from basketwatch.daemon.work import EngineWork, Work
+from basketwatch.daemon.group.topology import Task
+from basketwatch.daemon.stage import EngineStage, Stage
 from basketwatch.engine.views import Figures, View, Window
 from basketwatch.master.catalog import Catalog
 from basketwatch.master.classes import Classifier
@@ -41,9 +41,9 @@ class WorkerBoard(Board):
         super().__init__(config, catalog, Classifier(config.classes, master), None)
 
     @contextmanager
-    def watching(self, task: Task, work: Work) -> Iterator[Callable[[bool, int], None]]:
+    def watching(self, task: Task, stage: Stage) -> Iterator[Callable[[bool, int], None]]:
         """Include a task. Its loop tells the function that is given its readiness and its lag."""
-        view = View(work.engine, work.lock) if isinstance(work, EngineWork) else None
+        view = View(stage.engine, stage.lock) if isinstance(stage, EngineStage) else None
         running = _Running(view, Counter(view.figures().tally if view else {}))
 
         def report(ready: bool, lag: int) -> None:

@@ -9,7 +9,7 @@ from uuid import uuid4
 from msgspec import Struct, msgpack
 
 from basketwatch.config import Config
-from basketwatch.daemon.group.layout import Layout
+from basketwatch.daemon.group.topology import Topology
 from basketwatch.events.customers import customer_key
 from basketwatch.events.types import Sale
 from basketwatch.kafka.cluster import Cluster
@@ -37,23 +37,23 @@ class _Proposal(Struct):
     since: float
 
 
-def agreed_key(config: Config, cluster: Cluster, layout: Layout) -> CustomerKey:
+def agreed_key(config: Config, cluster: Cluster, topology: Topology) -> CustomerKey:
     """Take the config's key, or else the first that any worker has proposed in the key's topic."""
     if config.visits.customer_key:
         return CustomerKey(customer_key(config.visits.customer_key.value))
-    while (first := _first_proposal(cluster, layout)) is None:
-        _propose(cluster, layout)
-    (state,) = cluster.existing([layout.state("assembler")]).values()
+    while (first := _first_proposal(cluster, topology)) is None:
+        _propose(cluster, topology)
+    (state,) = cluster.existing([topology.state("assembler")]).values()
     return CustomerKey(customer_key(first.secret), customer_key(state.id), first.since)
 
 
-def _first_proposal(cluster: Cluster, layout: Layout) -> _Proposal | None:
-    records = list(cluster.records([(layout.key, 0)]))
+def _first_proposal(cluster: Cluster, topology: Topology) -> _Proposal | None:
+    records = list(cluster.records([(topology.key, 0)]))
     return msgpack.decode(records[0].value, type=_Proposal) if records else None
 
 
-def _propose(cluster: Cluster, layout: Layout) -> None:
+def _propose(cluster: Cluster, topology: Topology) -> None:
     """Each proposal has a message key of its own, so compaction keeps the first for good."""
-    has_run = cluster.committed(*map(layout.identity, layout.tasks("assembler")))
+    has_run = cluster.committed(*map(topology.identity, topology.tasks("assembler")))
     proposal = _Proposal(secrets.token_hex(32), time.time() if has_run else -inf)
-    cluster.append(layout.key, uuid4().bytes, msgpack.encode(proposal), _TIMEOUT)
+    cluster.append(topology.key, uuid4().bytes, msgpack.encode(proposal), _TIMEOUT)

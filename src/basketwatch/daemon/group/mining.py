@@ -5,23 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from basketwatch.daemon.group.assembling import Reached
-from basketwatch.daemon.work import EngineWork
+from basketwatch.daemon.stage import EngineStage
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Reject
 from basketwatch.visits.records import Watermark
 
 
-class Mining(EngineWork):
+class Mining(EngineStage):
     """The engine is given the chain's watermark: those of all the assemblers, put together."""
 
     def __init__(self, engine: Engine, assemblers: int) -> None:
         super().__init__(engine, threading.Lock(), decoders={})
         self._assemblers = assemblers
         self._watermarks = engine.ledger.table("watermark", "", dict[str, float])
-
-    def finish(self) -> None:
-        with self.lock:
-            self._advance(final=True)
 
     def figures(self) -> dict[str, object]:
         return {"window": sum(len(scope.transactions) for scope in self.engine.scopes.values())}
@@ -39,6 +35,9 @@ class Mining(EngineWork):
 
     def _tick(self, seconds: float) -> None:
         """Idle time has come in the assemblers' watermarks."""
+
+    def _finish(self) -> None:
+        self._advance(final=True)
 
     def _advance(self, *, final: bool) -> None:
         chain: dict[str, float] = {}

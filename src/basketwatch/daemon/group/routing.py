@@ -7,22 +7,19 @@ from msgspec import Struct
 
 from basketwatch.daemon.group.forwarding import Forwarding
 from basketwatch.daemon.intake import Intake
-from basketwatch.daemon.work import Work
-from basketwatch.engine.engine import Output
-from basketwatch.engine.output import Reject
+from basketwatch.daemon.stage import Delta, Step
 from basketwatch.events.types import Decoded, Read, Sale
+from basketwatch.kafka.envelopes import Packer
 from basketwatch.kafka.exchange import Exchange
-from basketwatch.kafka.parcels import Packer
-from basketwatch.kafka.publisher import Addressed
 from basketwatch.kafka.reader import Batch
-from basketwatch.ledger import Change, Ledger
+from basketwatch.ledger import Ledger
 from basketwatch.settings import HOUR, MINUTE
 from basketwatch.visits.assembly import MAX_STORES
 
 _EXITS_KEPT = 10_000
 
 
-class Beat(Struct, tag=1, array_like=True, gc=False):
+class Broadcast(Struct, tag=1, array_like=True, gc=False):
     """What every assembler must know of a store, though only one of them assembles it.
 
     That is its time, about once a minute of it, and the tags that it has sold or taken back. A tag
@@ -36,9 +33,8 @@ class Beat(Struct, tag=1, array_like=True, gc=False):
     returned: list[str] = []
 
 
-class Routing(Work):
-    news = True
-    """The next stage waits to hear from this one."""
+class Routing:
+    """A `Stage` that publishes nothing. It always asks for a commit: assemblers wait for those."""
 
     def __init__(
         self, shard: int, exchange: Exchange, ledger: Ledger, forwarding: Forwarding
@@ -46,44 +42,36 @@ class Routing(Work):
         self._shard, self._exchange, self._ledger = shard, exchange, ledger
         self._forwarding = forwarding
         self._packer = Packer(exchange.receivers)
-        self._beats = ledger.table("beat", "", float)
+        self._announced = ledger.table("beat", "", float)
+        """By store and device, the last time that was broadcast."""
         self._at_exits: set[str] = set()
         self._routed = 0
 
-    @property
-    def unsent(self) -> int:
-        return self._packer.size
-
-    def parcels(self, seen: float, clear: float) -> list[Addressed]:
-        return self._exchange.parcels(self._shard, self._packer, seen, clear)
-
-    def feed(self, batch: Batch, *, snapshots: bool) -> list[Reject]:
+    def process(self, batch: Batch, *, snapshots: bool) -> Step:
         """Nothing is refused here: a message that names no store goes to this shard's assembler."""
         records, events, ends = Intake.of(batch.records, self._forwarding.decoders)
         start, not_after = 0, time.time() + HOUR
-        for record, stamp, end in zip(records, batch.stamps, ends, strict=True):
+        for record, timestamp, end in zip(records, batch.timestamps, ends, strict=True):
             own = events[start:end]
             for shard, routed in self._forwarding.pack(record, own, self._shard):
-                self._packer.add(shard, stamp, routed)
-            for beat in self._beats_of(own, not_after):
-                self._packer.add_for_all(stamp, beat)
+                self._packer.add(shard, timestamp, routed)
+            for broadcast in self._broadcasts_of(own, not_after):
+                self._packer.add_for_all(timestamp, broadcast)
             start = end
         self._routed += len(records)
-        return []
+        return Step([], changed=True, buffered=self._packer.size)
 
-    def finish(self) -> None:
-        """Nothing waits here."""
+    def finish(self) -> Step:
+        return Step([])
 
-    def take(self) -> list[Output]:
-        return []
-
-    def changes(self) -> list[Change]:
-        return self._ledger.changes()
+    def checkpoint(self, seen: float, clear: float) -> Delta:
+        envelopes = self._exchange.envelopes(self._shard, self._packer, seen, clear)
+        return Delta(self._ledger.changes(), envelopes)
 
     def figures(self) -> dict[str, object]:
         return {"messages": self._routed}
 
-    def _beats_of(self, events: list[Decoded], not_after: float) -> Iterator[Beat]:
+    def _broadcasts_of(self, events: list[Decoded], not_after: float) -> Iterator[Broadcast]:
         last_reads: dict[str, Read] = {}
         for event in events:
             if type(event) is Read:
@@ -92,21 +80,25 @@ class Routing(Work):
                     if len(self._at_exits) >= _EXITS_KEPT:
                         self._at_exits.clear()
                     self._at_exits.add(event.epc)
-                    yield Beat(event.store, event.time.timestamp(), sold=[event.epc])
+                    yield Broadcast(event.store, event.time.timestamp(), sold=[event.epc])
             elif type(event) is Sale:
                 yield from self._time_of(event.store, "", event.time.timestamp(), not_after)
                 tagged = [(line.epc, line.is_refund) for line in event.lines if line.epc]
                 if tagged:
                     sold, returned = ([t for t, r in tagged if r is way] for way in (False, True))
-                    yield Beat(event.store, event.time.timestamp(), sold=sold, returned=returned)
+                    yield Broadcast(
+                        event.store, event.time.timestamp(), sold=sold, returned=returned
+                    )
         for read in last_reads.values():
             yield from self._time_of(read.store, read.zone, read.time.timestamp(), not_after)
 
-    def _time_of(self, store: str, device: str, time: float, not_after: float) -> Iterator[Beat]:
+    def _time_of(
+        self, store: str, device: str, time: float, not_after: float
+    ) -> Iterator[Broadcast]:
         """A time that goes far back is passed on too: the one before it may have been wrong."""
-        beats, key = self._beats, f"{store}\x1f{device}" if device else store
-        last = beats.get(key, 0.0)
+        announced, key = self._announced, f"{store}\x1f{device}" if device else store
+        last = announced.get(key, 0.0)
         is_news = time <= not_after and not last - HOUR < time < last + MINUTE
-        if is_news and (key in beats or len(beats) < 6 * MAX_STORES):
-            beats[key] = time
-            yield Beat(store, time, device)
+        if is_news and (key in announced or len(announced) < 6 * MAX_STORES):
+            announced[key] = time
+            yield Broadcast(store, time, device)

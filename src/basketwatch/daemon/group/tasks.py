@@ -13,22 +13,22 @@ from basketwatch.daemon.group.assembling import Assembling, Reached
 from basketwatch.daemon.group.forwarding import Copied, Forwarding, Routed
 from basketwatch.daemon.group.health import WorkerBoard
 from basketwatch.daemon.group.key import CustomerKey
-from basketwatch.daemon.group.layout import STATE_IS_GONE, Layout, Task
 from basketwatch.daemon.group.mining import Mining
-from basketwatch.daemon.group.routing import Beat, Routing
+from basketwatch.daemon.group.routing import Broadcast, Routing
+from basketwatch.daemon.group.topology import STATE_IS_GONE, Task, Topology
 from basketwatch.daemon.intake import decoders, topic_inputs
 from basketwatch.daemon.loop import Loop
 from basketwatch.daemon.repeats import Repeats
+from basketwatch.daemon.stage import SNAPSHOT_EVERY, Stage
 from basketwatch.daemon.watchdog import Watchdog
-from basketwatch.daemon.work import SNAPSHOT_EVERY, Work
 from basketwatch.engine.engine import Engine
 from basketwatch.kafka.changelog import Changelog
 from basketwatch.kafka.cluster import Cluster, explained
+from basketwatch.kafka.envelopes import Cursor
 from basketwatch.kafka.exchange import Exchange, Inbox
-from basketwatch.kafka.parcels import Place
+from basketwatch.kafka.inputs import InputReader
 from basketwatch.kafka.publisher import Publisher
 from basketwatch.kafka.reader import RELAXED, Reader
-from basketwatch.kafka.source import Source
 from basketwatch.ledger import Change, Ledger
 from basketwatch.master.classes import Classifier
 from basketwatch.master.data import MasterData
@@ -45,7 +45,7 @@ class Tasks:
     """What the tasks of one worker share."""
 
     config: Config
-    layout: Layout
+    topology: Topology
     master: MasterData
     cluster: Cluster
     watchdog: Watchdog
@@ -57,58 +57,64 @@ class Tasks:
     def run(self, task: Task, stopping: threading.Event, *, until_end: bool = False) -> None:
         """Raises FencedError if another worker takes the task over."""
         ask = partial(self.watchdog.ask, self.config.kafka)
-        partition = self.layout.state(task.stage), task.shard
+        partition = self.topology.state(task.stage), task.shard
         changelog = ask(lambda: Changelog(self.cluster, partition))
         with explained(self.config.kafka), ExitStack() as stack:
-            # Fence, then note the stamp, then load: a commit by anyone since then refuses ours.
-            publisher = ask(lambda: Publisher(self.cluster, self.layout.identity(task)))
+            # Fence, then note the commit id, then load: a commit by anyone since then refuses ours.
+            publisher = ask(lambda: Publisher(self.cluster, self.topology.identity(task)))
             stack.enter_context(self.watchdog.closing(publisher))
-            stamp = min(ask(publisher.progress).stamps, default="")
+            commit_id = min(ask(publisher.progress).commit_ids, default="")
             rows = ask(changelog.load)
-            if stamp and not rows:
-                raise ValueError(STATE_IS_GONE.format(self.layout.name))
-            work, ledger, source = self._resume(task, rows)
+            if commit_id and not rows:
+                raise ValueError(STATE_IS_GONE.format(self.topology.name))
+            stage, ledger, source = self._resume(task, rows)
             logs.info("took over", rows=len(rows))
             del rows
 
             stack.enter_context(self.watchdog.closing(source))
-            committer = Committer(changelog, publisher, self.watchdog, self.board.show, stamp)
+            committer = Committer(changelog, publisher, self.watchdog, self.board.show, commit_id)
             delivery = stack.enter_context(Delivery(self.webhooks, ledger))
-            report = stack.enter_context(self.board.watching(task, work))
+            report = stack.enter_context(self.board.watching(task, stage))
             repeats = Repeats(ledger, renew=_RENEW_SNAPSHOTS)
-            loop = Loop(work, source, committer, repeats, delivery, report, self.watchdog, stopping)
+            loop = Loop(
+                stage, source, committer, repeats, delivery, report, self.watchdog, stopping
+            )
             loop.run(ask(source.ends) if until_end else None)
             if not stopping.is_set():
                 loop.flush()
             loop.close()
-            logs.info("left", **work.figures())
+            logs.info("left", **stage.figures())
 
-    def _resume(self, task: Task, rows: list[Change]) -> tuple[Work, Ledger, Reader]:
-        (stage, shard), layout = task, self.layout
-        if stage == "router":
-            ledger, shards = Ledger(rows), layout.shards[stage]
+    def _resume(self, task: Task, rows: list[Change]) -> tuple[Stage, Ledger, Reader]:
+        (name, shard), topology = task, self.topology
+        if name == "router":
+            ledger, shards = Ledger(rows), topology.shards[name]
             position, topics = recovery.stored_position(ledger), topic_inputs(self.config)
-            source = Source(self.cluster, topics, position, lambda n: n % shards == shard, RELAXED)
-            return Routing(shard, layout.events, ledger, self._forwarding()), ledger, source
+            source = InputReader(
+                self.cluster, topics, position, lambda n: n % shards == shard, RELAXED
+            )
+            return Routing(shard, topology.events, ledger, self._forwarding()), ledger, source
         engine = partial(Engine, self.config, self.master, rows, SNAPSHOT_EVERY)
-        work: Assembling | Mining
+        stage: Assembling | Mining
         items: object
-        if stage == "assembler":
-            work = Assembling(shard, layout, engine, self._forwarding())
-            exchange, items = layout.events, Routed | Copied | Beat
+        if name == "assembler":
+            stage = Assembling(shard, topology, engine, self._forwarding())
+            exchange, items = topology.events, Routed | Copied | Broadcast
         else:
-            work = Mining(engine(), layout.shards["assembler"])
-            exchange, items = layout.records, Add | Retract | Shelf | Reached
-        work.engine.ledger.collectors.append(partial(self.answers.apply, work.engine))
-        for note in work.engine.notes:
+            stage = Mining(engine(), topology.shards["assembler"])
+            exchange, items = topology.records, Add | Retract | Shelf | Reached
+        stage.engine.ledger.collectors.append(partial(self.answers.apply, stage.engine))
+        for note in stage.engine.notes:
             logs.warning(note)
-        return work, work.engine.ledger, self._inbox(exchange, shard, items, work.engine.ledger)
+        return stage, stage.engine.ledger, self._inbox(exchange, shard, items, stage.engine.ledger)
 
     def _inbox(self, exchange: Exchange, shard: int, items: object, ledger: Ledger) -> Inbox:
-        table = ledger.table("places", "", list[Place])
-        places = table.setdefault("", [Place() for _ in range(exchange.senders)])
+        table = ledger.table("places", "", list[Cursor])
+        cursors = table.setdefault("", [Cursor() for _ in range(exchange.senders)])
         ledger.collectors.append(lambda: table.touch(""))
-        return Inbox(self.cluster, exchange, shard, items, recovery.stored_position(ledger), places)
+        return Inbox(
+            self.cluster, exchange, shard, items, recovery.stored_position(ledger), cursors
+        )
 
     def _forwarding(self) -> Forwarding:
         classifier = Classifier(self.config.classes, self.master)

@@ -13,8 +13,8 @@ from basketwatch.daemon import logs
 from basketwatch.daemon.group.answers import Incoming
 from basketwatch.daemon.group.health import WorkerBoard
 from basketwatch.daemon.group.key import agreed_key
-from basketwatch.daemon.group.layout import STAGES, Layout, Role, Task
 from basketwatch.daemon.group.tasks import Tasks
+from basketwatch.daemon.group.topology import STAGES, Role, Task, Topology
 from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
 from basketwatch.files import master
@@ -31,7 +31,7 @@ _REST = 3.0
 
 def run(config: Config, role: Role, server: Server | None, *, until_end: bool) -> None:
     """Run until SIGTERM or SIGINT or, alone and with every shard, until the end of the topics."""
-    needs, layout, stopping = Needs(config, role), Layout(config), stop_on_signals()
+    needs, topology, stopping = Needs(config, role), Topology(config), stop_on_signals()
     known, watchdog = (
         master.load(config.master, logs.info),
         Watchdog(config.kafka.patience, stopping),
@@ -52,16 +52,18 @@ def run(config: Config, role: Role, server: Server | None, *, until_end: bool) -
             watchdog.closing(ask(lambda: Cluster(config.kafka, timeout=4)))
         )
         ask(lambda: needs.prepare(cluster))
-        key = ask(lambda: agreed_key(config, cluster, layout))
-        answers = stack.enter_context(watchdog.closing(Incoming(cluster, layout.answers)))
-        tasks = Tasks(config, layout, known, cluster, watchdog, answers, key, webhooks, board)
+        key = ask(lambda: agreed_key(config, cluster, topology))
+        answers = stack.enter_context(watchdog.closing(Incoming(cluster, topology.answers)))
+        tasks = Tasks(config, topology, known, cluster, watchdog, answers, key, webhooks, board)
         worker = stack.enter_context(closing(_Worker(tasks)))
-        logs.info("started", role=role, shards=layout.shards[role], probes=server and server.url)
+        logs.info("started", role=role, shards=topology.shards[role], probes=server and server.url)
         if until_end:
             for stage in STAGES[role]:
-                worker.run_to_end(layout.tasks(stage), stopping)
+                worker.run_to_end(topology.tasks(stage), stopping)
         else:
-            membership = ask(lambda: Membership(cluster, layout.group(role), layout.state(role)))
+            membership = ask(
+                lambda: Membership(cluster, topology.group(role), topology.state(role))
+            )
             with watchdog.closing(membership), closing(worker):
                 while not stopping.is_set():
                     ask(answers.read)
@@ -80,7 +82,7 @@ class _Worker:
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks
         self._running: dict[Task, _Running] = {}
-        self._threads = ThreadPoolExecutor(sum(tasks.layout.shards.values()))
+        self._threads = ThreadPoolExecutor(sum(tasks.topology.shards.values()))
 
     def keep(self, wanted: set[Task]) -> None:
         """Start and stop tasks until just these run, without waiting. Raises what one raised."""

@@ -6,7 +6,7 @@ import pytest
 
 from basketwatch.config import load
 from basketwatch.daemon.intake import decoders, topic_inputs
-from basketwatch.daemon.work import EngineWork
+from basketwatch.daemon.stage import EngineStage
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.kafka.reader import Batch
@@ -16,19 +16,19 @@ from tests.daemon.deployment import sale
 
 @pytest.mark.parametrize("answer", [("acknowledge", "id"), ("snooze", "id", 60)])
 def test_an_answer_to_an_alert_calls_for_a_commit_though_no_input_comes(answer):
-    work = EngineWork(Engine(load(None), MasterData(), []), threading.Lock(), {})
-    assert not work.news
-    getattr(work.engine, answer[0])(*answer[1:])
-    assert work.news
-    work.changes()
-    assert not work.news
+    stage = EngineStage(Engine(load(None), MasterData(), []), threading.Lock(), {})
+    assert not stage.process(Batch([]), snapshots=False).changed
+    getattr(stage.engine, answer[0])(*answer[1:])
+    assert stage.process(Batch([]), snapshots=False).changed
+    stage.checkpoint(0, 0)
+    assert not stage.process(Batch([]), snapshots=False).changed
 
 
 @pytest.mark.parametrize("seconds", [100, 299.5])
 def test_a_first_start_takes_one_snapshot_even_if_a_round_time_passes_just_then(seconds):
     config = load(None)
     engine = Engine(config, MasterData(), [], every=300)
-    work = EngineWork(
+    stage = EngineStage(
         engine, threading.Lock(), decoders(topic_inputs(config), engine.classifier.timezone)
     )
     value = json.dumps(sale("r-1", seconds, "ab")).encode()
@@ -37,6 +37,6 @@ def test_a_first_start_takes_one_snapshot_even_if_a_round_time_passes_just_then(
     )
     jobs = []
     for batch in [Batch([record]), *[Batch([], idle=1)] * 20]:
-        work.feed(batch, snapshots=True)
-        jobs += [job for job in work.take() if isinstance(job, SnapshotJob)]
+        output = stage.process(batch, snapshots=True).output
+        jobs += [job for job in output if isinstance(job, SnapshotJob)]
     assert [len(job.baskets) for job in jobs] == [1]

@@ -29,7 +29,7 @@ _partition, _offset = itemgetter(0, 1), itemgetter(3)
 _size = attrgetter("serialized_value_size")
 
 
-class Source(Reader):
+class InputReader(Reader):
     def __init__(
         self,
         cluster: Cluster,
@@ -89,8 +89,8 @@ class Source(Reader):
                 raise ConnectionError(f"no records come from {named(unread[0])}")
             self._poll()
         behind = self._behind()
-        records, stamps = self._merge.release(min([held, *map(self._merge.reach, behind)]))
-        self._released.extend(_batches(records, stamps))
+        records, timestamps = self._merge.release(min([held, *map(self._merge.reach, behind)]))
+        self._released.extend(_batches(records, timestamps))
         if records:
             self.seen = time.time()
         if not behind and self._stop is None and waited < _LONGEST_IDLE:
@@ -100,8 +100,8 @@ class Source(Reader):
         self._fetch(self._merge.holding(FETCH_BYTES // max(1, len(self._fetched))))
 
 
-def _batches(records: list[Any], stamps: list[float]) -> Iterator[Batch]:
+def _batches(records: list[Any], timestamps: list[float]) -> Iterator[Batch]:
     """Of about the same bytes, since a record may hold one event or thousands."""
     count = 1 + _BATCH_BYTES * len(records) // (sum(map(_size, records)) + 100 * len(records) + 1)
     for start in range(0, len(records), count):
-        yield Batch(records[start : start + count], stamps=stamps[start : start + count])
+        yield Batch(records[start : start + count], timestamps=timestamps[start : start + count])

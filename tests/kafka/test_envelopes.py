@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import msgpack, structs
 
-from basketwatch.kafka.parcels import Packer, Parcel, Place, Sender, next_items
+from basketwatch.kafka.envelopes import Cursor, Envelope, Packer, Sender, next_items
 
 SENDERS = 3
 
@@ -19,29 +19,29 @@ def histories(draw):
     sent = []
     for sender in range(SENDERS):
         reached = sorted(draw(st.lists(st.integers(0, len(owners)), max_size=8)))
-        parcels, start, seen = [], 0, 0
+        envelopes, start, seen = [], 0, 0
         for end in [*reached, len(owners)]:
             items = [n for n in range(start, end) if owners[n] == sender]
             seen = max(seen, end + draw(st.integers(0, 20)))
             clear = end - 1 - draw(st.integers(0, 20))
-            parcels.append(Parcel(items, [n + ahead for n in items], seen, clear))
+            envelopes.append(Envelope(items, [n + ahead for n in items], seen, clear))
             start = end
-        sent.append([*parcels, Parcel([], [], 100, 100)])
+        sent.append([*envelopes, Envelope([], [], 100, 100)])
     return len(owners), sent
 
 
 def received(sent, arrivals, restarts=False):
-    """`arrivals` says whose parcel is fetched next. A restart keeps only what is checkpointed."""
-    senders, fetched, items = [Sender(Place()) for _ in sent], [0] * len(sent), []
-    rest = [n for n, parcels in enumerate(sent) for _ in parcels]
+    """`arrivals` says whose envelope is fetched next. A restart keeps only what is checkpointed."""
+    senders, fetched, items = [Sender(Cursor()) for _ in sent], [0] * len(sent), []
+    rest = [n for n, envelopes in enumerate(sent) for _ in envelopes]
     for step, number in enumerate([*arrivals, *rest]):
         if restarts and step == len(arrivals):
             fetched = [
-                at - len(sender.parcels) for at, sender in zip(fetched, senders, strict=True)
+                at - len(sender.envelopes) for at, sender in zip(fetched, senders, strict=True)
             ]
-            senders = [Sender(structs.replace(sender.place)) for sender in senders]
+            senders = [Sender(structs.replace(sender.cursor)) for sender in senders]
         if fetched[number] < len(sent[number]):
-            senders[number].parcels.append(sent[number][fetched[number]])
+            senders[number].envelopes.append(sent[number][fetched[number]])
             fetched[number] += 1
         while run := next_items(senders):
             items += run
@@ -60,41 +60,41 @@ def test_items_come_in_the_order_of_writing(history, arrivals, restarts):
 @given(histories(), arrivals, st.randoms())
 def test_with_any_stamps_the_order_does_not_depend_on_arrival(history, arrivals, random):
     count, sent = history
-    for parcel in (parcel for parcels in sent for parcel in parcels):
-        parcel.stamps = sorted(random.randrange(4) for _ in parcel.items)
+    for envelope in (envelope for envelopes in sent for envelope in envelopes):
+        envelope.timestamps = sorted(random.randrange(4) for _ in envelope.items)
     order = received(sent, arrivals, restarts=True)
     assert order == received(sent, [])
     assert sorted(order) == list(range(count))
 
 
 def test_a_silent_sender_holds_the_others_back_until_it_says_that_it_has_nothing():
-    busy, silent = Sender(Place()), Sender(Place())
-    busy.parcels.append(Parcel(["receipt"], [5.0], seen=10, clear=10))
-    silent.parcels.append(Parcel([], [], seen=9, clear=9))
+    busy, silent = Sender(Cursor()), Sender(Cursor())
+    busy.envelopes.append(Envelope(["receipt"], [5.0], seen=10, clear=10))
+    silent.envelopes.append(Envelope([], [], seen=9, clear=9))
     assert next_items([busy, silent]) == []
-    silent.parcels.append(Parcel([], [], seen=11, clear=11))
+    silent.envelopes.append(Envelope([], [], seen=11, clear=11))
     assert next_items([busy, silent]) == ["receipt"]
 
 
 def test_a_sender_whose_stamps_run_ahead_waits_only_for_what_was_written_before():
-    fast, *slow = senders = [Sender(Place()) for _ in range(3)]
-    fast.parcels.append(Parcel(["early"], [inf], seen=1, clear=1))
+    fast, *slow = senders = [Sender(Cursor()) for _ in range(3)]
+    fast.envelopes.append(Envelope(["early"], [inf], seen=1, clear=1))
     for second in (1, 2, 3):
         for sender in slow:
-            sender.parcels.append(Parcel([second], [second], seen=second + 0.5, clear=second))
+            sender.envelopes.append(Envelope([second], [second], seen=second + 0.5, clear=second))
     assert [next_items(senders), next_items(senders)] == [[1, 1], ["early"]]
 
 
-def test_a_large_commit_is_cut_into_parcels_of_which_only_the_last_is_clear():
+def test_a_large_commit_is_cut_into_envelopes_of_which_only_the_last_is_clear():
     packer = Packer(receivers=2)
     for number in range(100):
         packer.add(1, 50 - abs(50 - number), [number, bytes(10_000)])
-    packed = [(to, msgpack.decode(raw, type=Parcel)) for to, raw in packer.pack(seen=8, clear=7)]
+    packed = [(to, msgpack.decode(raw, type=Envelope)) for to, raw in packer.pack(seen=8, clear=7)]
 
-    assert packed[0] == (0, Parcel([], [], 8, 7))
-    parcels = [parcel for to, parcel in packed if to == 1]
-    assert [item[0] for parcel in parcels for item in parcel.items] == list(range(100))
-    assert [parcel.clear for parcel in parcels] == [0, 0, 0, 7]
-    assert all(parcel.stamps == sorted(parcel.stamps) for parcel in parcels)
+    assert packed[0] == (0, Envelope([], [], 8, 7))
+    envelopes = [envelope for to, envelope in packed if to == 1]
+    assert [item[0] for envelope in envelopes for item in envelope.items] == list(range(100))
+    assert [envelope.clear for envelope in envelopes] == [0, 0, 0, 7]
+    assert all(envelope.timestamps == sorted(envelope.timestamps) for envelope in envelopes)
     assert packer.size == 0
     assert len(packer.pack(9, 9)) == 2

@@ -16,9 +16,12 @@ from basketwatch.kafka.cluster import LATEST, Cluster
 from basketwatch.kafka.exchange import Exchange
 
 Role = Literal["assembler", "miner"]
-Stage = Literal["router", "assembler", "miner"]
+StageName = Literal["router", "assembler", "miner"]
 
-STAGES: dict[Role, tuple[Stage, ...]] = {"assembler": ("router", "assembler"), "miner": ("miner",)}
+STAGES: dict[Role, tuple[StageName, ...]] = {
+    "assembler": ("router", "assembler"),
+    "miner": ("miner",),
+}
 
 _EXCHANGE = {"message.timestamp.type": "LogAppendTime", "cleanup.policy": "delete"}
 _STATE = {"cleanup.policy": "compact", "segment.bytes": str(50 << 20)}
@@ -31,7 +34,7 @@ STATE_IS_GONE = (
 
 
 class Task(NamedTuple):
-    stage: Stage
+    stage: StageName
     shard: int
 
     def __str__(self) -> str:
@@ -43,14 +46,14 @@ def shard_of(name: str, shards: int) -> int:
     return crc32(name.encode()) % shards
 
 
-class Layout:
+class Topology:
     """Raises ValueError for a config under which workers would not do as one process does."""
 
     def __init__(self, config: Config) -> None:
         _check(config)
         self.name, shards = config.kafka.name, config.kafka.shards
         miners = shards if config.classes.scope else 1
-        self.shards: dict[Stage, int] = {"router": shards, "assembler": shards, "miner": miners}
+        self.shards: dict[StageName, int] = {"router": shards, "assembler": shards, "miner": miners}
         self.events = Exchange(f"{self.name}-events", shards, shards)
         self.records = Exchange(f"{self.name}-records", shards, miners)
         self.answers = f"{self.name}-answers"
@@ -68,7 +71,7 @@ class Layout:
                 f"workers keep topic {min(clash)!r} for themselves: change `kafka.name`"
             )
 
-    def state(self, stage: Stage) -> str:
+    def state(self, stage: StageName) -> str:
         """The compacted topic of a stage, with a partition for each shard."""
         return _state(self.name, stage)
 
@@ -80,7 +83,7 @@ class Layout:
         """The consumer group that deals out a role's shards."""
         return f"{self.name}-{role}s"
 
-    def tasks(self, stage: Stage) -> list[Task]:
+    def tasks(self, stage: StageName) -> list[Task]:
         return [Task(stage, shard) for shard in range(self.shards[stage])]
 
     def create(self, cluster: Cluster, wanted: Mapping[str, Mapping[str, str]]) -> None:
@@ -123,7 +126,7 @@ def refuse_a_groups_name(cluster: Cluster) -> None:
         )
 
 
-def _state(name: str, stage: Stage) -> str:
+def _state(name: str, stage: StageName) -> str:
     return f"{name}-{stage}-state"
 
 

@@ -1,0 +1,125 @@
+"""The interface between the loop and what it runs, and the stage that is the whole engine."""
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from basketwatch.daemon.intake import Intake
+from basketwatch.engine.engine import Engine, Output
+from basketwatch.engine.output import Reject
+from basketwatch.engine.snapshot_job import SnapshotJob
+from basketwatch.events.formats.decoding import Decoder
+from basketwatch.kafka.publisher import Addressed
+from basketwatch.kafka.reader import Batch
+from basketwatch.ledger import Change
+from basketwatch.settings import HOUR, MINUTE
+
+SNAPSHOT_EVERY = 5 * MINUTE
+
+_TICK = 0.015
+
+
+class Step(NamedTuple):
+    """What a stage has made of one batch."""
+
+    output: list[Output]
+    """What is to be published, in order."""
+    changed: bool = False
+    """Whether a commit should come soon, even if the batch and the output were empty."""
+    buffered: int = 0
+    """The bytes that the next checkpoint will send to the next stage of a group."""
+
+
+class Delta(NamedTuple):
+    """What a stage adds to a checkpoint: all that has changed in it since the last one."""
+
+    changes: list[Change]
+    envelopes: list[Addressed]
+    """For the next stage of a group."""
+
+
+class Stage(Protocol):
+    """A step of the pipeline. The single process runs one, and a group runs three kinds in a row.
+
+    The loop makes every call from one thread. It calls `process` for each batch, `checkpoint`
+    between any two batches, and `finish` once if the input ends. It commits a checkpoint's changes
+    together with the output and the input offsets that led to them, or none of the three.
+    """
+
+    def process(self, batch: Batch, *, snapshots: bool) -> Step:
+        """Use the records, then the idle time. `snapshots` says whether one could be mined now."""
+
+    def finish(self) -> Step:
+        """Give out all that waits for more input, since none will come."""
+
+    def checkpoint(self, seen: float, clear: float) -> Delta:
+        """Hand over the changes. The two times are the reader's, for the next stage to merge by."""
+
+    def figures(self) -> dict[str, object]:
+        """Describe the work so far, for the log."""
+
+
+class EngineStage:
+    """The engine, under the lock that it shares with the dashboard."""
+
+    def __init__(self, engine: Engine, lock: threading.Lock, decoders: dict[str, Decoder]) -> None:
+        self.engine, self.lock, self._decoders = engine, lock, decoders
+        self._idle = 0.0
+        self._first_snapshot_asked = False
+        self._answers_kept = 0
+
+    def process(self, batch: Batch, *, snapshots: bool) -> Step:
+        self.engine.hold_snapshots = not snapshots
+        rejects = self._use(batch.records)
+        self._idle += batch.idle
+        if self._idle >= _TICK:
+            with self.lock:
+                self._ask_for_first_snapshot()
+                self._tick(self._idle)
+            self._idle = 0.0
+        return self._step(rejects)
+
+    def finish(self) -> Step:
+        with self.lock:
+            self._finish()
+        return self._step([])
+
+    def checkpoint(self, seen: float, clear: float) -> Delta:
+        with self.lock:
+            changes, self._answers_kept = self.engine.ledger.changes(), self.engine.answers
+        return Delta(changes, [])
+
+    def figures(self) -> dict[str, object]:
+        return {"events": dict(self.engine.tally), "undecided": self.engine.assembly.undecided}
+
+    def _step(self, rejects: list[Reject]) -> Step:
+        with self.lock:
+            output = self.engine.take()
+            if not self._first_snapshot_asked and SnapshotJob in map(type, output):
+                self._first_snapshot_asked = self._has_transactions()  # This one will do.
+        return Step([*rejects, *output], self.engine.answers > self._answers_kept)
+
+    def _use(self, records: Sequence[Any]) -> list[Reject]:
+        intake = self._intake(records)
+        with self.lock:
+            refusals = self.engine.feed(intake.events, time.time() + HOUR, intake.source)
+        return intake.rejects(refusals, originals=self.engine.settings.rejects.originals)
+
+    def _intake(self, records: Sequence[Any]) -> Intake:
+        return Intake.of(records, self._decoders)
+
+    def _tick(self, seconds: float) -> None:
+        self.engine.tick(seconds)
+
+    def _finish(self) -> None:
+        self.engine.finish()
+
+    def _has_transactions(self) -> bool:
+        return any(scope.transactions for scope in self.engine.scopes.values())
+
+    def _ask_for_first_snapshot(self) -> None:
+        if not self._first_snapshot_asked:
+            self._first_snapshot_asked = self._has_transactions()
+            if self._first_snapshot_asked:
+                self.engine.scopes.snapshot_soon()
