@@ -1,0 +1,1 @@
+"""What happened on each day, kept as Parquet tables long after it has left the window."""

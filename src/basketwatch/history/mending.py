@@ -1,0 +1,34 @@
+"""Reads the codes and tags of past days again, after the catalog or the tag list has changed."""
+
+from datetime import date
+
+import polars as pl
+
+from basketwatch.history.folder import Folder
+from basketwatch.history.reader import parts, scan
+from basketwatch.history.tables import DailyTable
+from basketwatch.master.catalog import Catalog
+
+_TABLES: tuple[DailyTable, ...] = ("lines", "tries")
+
+
+def mend(folder: Folder, day: date, catalog: Catalog, settled: pl.Series) -> None:
+    """Give each row whose SKU is not among the `settled` the one that the catalog lists for it."""
+    read = pl.coalesce("code", "tag")
+    in_doubt = ~pl.col("sku").is_in(settled.implode()).fill_null(False)
+    for table in _TABLES:
+        for path in parts(folder.path, day, table):
+            rows = scan([path], table)
+            doubts = rows.filter(in_doubt).select(
+                read, pl.col("code").is_null().alias("tag"), "sku"
+            )
+            better = {
+                text: listed
+                for text, is_tag, sku in doubts.unique().collect().iter_rows()
+                if (listed := catalog.sku_of_tag(text) if is_tag else catalog.sku(text))
+                and listed != sku
+                and catalog.may_stock(listed)
+            }
+            if better:
+                mended = rows.with_columns(sku=read.replace_strict(better, default=pl.col("sku")))
+                folder.put(f"{day}/{path.name}", mended.collect())
