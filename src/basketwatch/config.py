@@ -12,6 +12,7 @@ import msgspec
 from basketwatch.engine.settings import EngineSettings
 from basketwatch.events.formats.settings import InputSettings
 from basketwatch.files.settings import FileSettings, MasterSettings
+from basketwatch.history.settings import FOLDER, HistorySettings
 from basketwatch.kafka.settings import KafkaSettings
 from basketwatch.settings import convert_value
 from basketwatch.state.settings import StateSettings
@@ -30,8 +31,16 @@ class Config(EngineSettings):
     master: MasterSettings = MasterSettings()
     kafka: KafkaSettings = KafkaSettings()
     state: StateSettings = StateSettings()
+    history: HistorySettings = HistorySettings()
     web: WebSettings = WebSettings()
     webhooks: tuple[WebhookSettings, ...] = ()
+
+    def state_directory(self, folder: Path) -> Path:
+        """Give the daemon's state directory. `folder` is the config file's."""
+        return self.state.directory or folder / f"{self.kafka.name}-state"
+
+    def history_directory(self, folder: Path) -> Path:
+        return self.history.directory or self.state_directory(folder) / FOLDER
 
 
 def load(path: Path | None, options: Mapping[str, object] | None = None) -> Config:
