@@ -64,8 +64,8 @@ def test_a_second_user_of_the_directory_is_refused(tmp_path):
 
 def test_another_format_is_refused_and_left_alone(tmp_path):
     with closing(sqlite3.connect(saved(tmp_path, rows(1)))) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(ValueError, match="state format 2"):
+        db.execute("PRAGMA user_version = 3")
+    with pytest.raises(ValueError, match="state format 3"):
         loaded(tmp_path)
 
 

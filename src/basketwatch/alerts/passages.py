@@ -86,7 +86,7 @@ class Passages:
     def __init__(self, store: str, ledger: Ledger, offsets: Offsets) -> None:
         self._offsets = offsets
         self._doors = ledger.table("door", store, Door)
-        self.door = self._doors.setdefault("", Door())
+        self.door = self._doors[""] = self._doors.get("") or Door()
         self.all = ledger.table("passage", store, Passage)
         self._closed = ledger.table("closed passage", store, float)
         self._deadlines = SortedList((passage.due, tag) for tag, passage in self.all.items())

@@ -36,10 +36,7 @@ def stored_outbox(ledger: Ledger) -> Outbox | None:
 
 def stored_position(ledger: Ledger) -> Position:
     """The source moves this in place, and every checkpoint stores it."""
-    table = ledger.table("position", "", Position)
-    table[""] = table.get("", Position())
-    ledger.collectors.append(lambda: table.touch(""))
-    return table[""]
+    return ledger.mutable("position", "", Position).setdefault("", Position())
 
 
 def last_progress(

@@ -9,9 +9,10 @@ from itertools import chain
 from pathlib import Path
 from zlib import crc32
 
-from basketwatch.ledger import Change
+from basketwatch.ledger import PAGE, Change, OnDisk
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has the same schema. Its rows are migrated by the stages that read them."""
 FILE = "state.sqlite"
 
 _SCHEMA = f"""
@@ -23,6 +24,7 @@ CREATE TABLE rows (
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_GET = "SELECT value FROM rows WHERE (kind, owner, key) = (?, ?, ?)"
 _PUT = "INSERT OR REPLACE INTO rows VALUES {}"
 _DELETE = "DELETE FROM rows WHERE (kind, owner, key) IN (SELECT * FROM (VALUES {}))"
 _ROWS_AT_ONCE = 2048
@@ -40,11 +42,19 @@ class StateStore:
     def __init__(self, directory: Path) -> None:
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path = directory / FILE
-        self._writing = threading.Lock()
+        self._writing, self._outdated = threading.Lock(), False
         self._connect()
 
-    def load(self) -> Iterator[Change]:
-        """Every stored row, one at a time: a list of millions would double the memory needed."""
+    def load(self) -> OnDisk:
+        """Give every stored row, one at a time. A page is checked, but is left on the disk."""
+        return OnDisk(self._rows(), self._page)
+
+    def _page(self, kind: str, owner: str, key: str) -> bytes:
+        with self._writing, self._explained():
+            (value,) = self._db.execute(_GET, (kind, owner, key)).fetchone()
+        return bytes(value)
+
+    def _rows(self) -> Iterator[Change]:
         with self._explained():
             self._db.executescript(
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
@@ -54,11 +64,12 @@ class StateStore:
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if version == 0:
                 self._db.executescript(_SCHEMA)
-            elif version != FORMAT:
+            elif version not in (1, FORMAT):
                 raise ValueError(
                     f"{self.path} has state format {version}, and this basketwatch reads format "
                     f"{FORMAT}: run the version that wrote it, or remove it to rebuild from Kafka"
                 )
+            self._outdated = 0 < version < FORMAT
             yield from self._verified_rows()
 
     def write(self, changes: Sequence[Change]) -> None:
@@ -68,6 +79,8 @@ class StateStore:
         with self._writing, self._explained(), self._db:
             self._execute(_DELETE, gone)
             self._execute(_PUT, kept)
+            if self._outdated and self._db.in_transaction:  # With the migrated rows, or not at all.
+                self._db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def set_aside(self) -> Path:
         """Start afresh, and keep the damaged file under the name that is returned."""
@@ -89,7 +102,7 @@ class StateStore:
         for kind, owner, key, value, checksum in self._db.execute("SELECT * FROM rows"):
             if type(value) is not bytes or checksum != _checksum(kind, owner, key, value):
                 raise DamagedStateError(f"{self.path} is damaged: a row fails its checksum")
-            yield _change((kind, owner, key, value))
+            yield _change((kind, owner, key, b"" if kind.endswith(PAGE) else value))
 
     def _execute(self, statement: str, rows: Sequence[tuple[object, ...]]) -> None:
         """Many rows to a statement: `executemany` would queue for the GIL after every row.

@@ -52,9 +52,8 @@ class _State(Struct, array_like=True):
 
 class Clock:
     def __init__(self, ledger: Ledger) -> None:
-        table = ledger.table("pulse", "", _State)
+        table = ledger.mutable("pulse", "", _State)
         self._state = table.setdefault("", _State())
-        ledger.collectors.append(lambda: table.touch(""))
         self._heard: dict[Store, _Heard] = {}
 
     def add(self, store: Store) -> None:

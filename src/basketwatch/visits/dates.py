@@ -75,9 +75,8 @@ class Dates:
         refuse: Callable[[Arrival, float], None],
     ) -> None:
         self._reach, self._use, self._refuse = reach, use, refuse
-        table = ledger.table("dates", "", _Progress)
+        table = ledger.mutable("dates", "", _Progress)
         self._progress = table.setdefault("", _Progress(present))
-        ledger.collectors.append(lambda: table.touch(""))
         self._leads = ledger.table("lead", "", _Lead)
         self.held = ledger.table("held", "", Arrival)
         """By arrival number."""

@@ -109,9 +109,8 @@ class Tasks:
         return stage, stage.engine.ledger, self._inbox(exchange, shard, items, stage.engine.ledger)
 
     def _inbox(self, exchange: Exchange, shard: int, items: object, ledger: Ledger) -> Inbox:
-        table = ledger.table("places", "", list[Cursor])
+        table = ledger.mutable("places", "", list[Cursor])
         cursors = table.setdefault("", [Cursor() for _ in range(exchange.senders)])
-        ledger.collectors.append(lambda: table.touch(""))
         return Inbox(
             self.cluster, exchange, shard, items, recovery.stored_position(ledger), cursors
         )
