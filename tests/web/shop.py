@@ -107,7 +107,7 @@ class Server:
 
     def ask(self, path, body=None, **headers):
         """The status, and the body: decoded if it is JSON. A `body` that is bytes goes as it is."""
-        self.services.board.sample()
+        self.services.monitor.sample()
         return self.ask_at_once(path, body, **headers)
 
     def ask_at_once(self, path, body=None, **headers):

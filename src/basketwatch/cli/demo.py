@@ -12,7 +12,7 @@ from basketwatch.cli.terminal import console, plain, progress, say, table
 if TYPE_CHECKING:
     from basketwatch.alerts.alert import Alert
     from basketwatch.engine.snapshot import Pattern
-    from basketwatch.web.board import Board
+    from basketwatch.web.monitor import Monitor
 
 _THEMES = 6
 
@@ -29,25 +29,25 @@ def demo(
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), started(port) as running:
-        board, url = running.services.board, str(running.services.url)
+        monitor, url = running.services.monitor, str(running.services.url)
         if port and not url.endswith(f":{port}/"):
             say(f"Port {port} is not free, so the dashboard is on another.", "yellow")
         _print(f"Dashboard: {url}", "bold")
         with progress(f"Simulating {PAST.days} days in {STORES} stores") as done:
             running.catch_up(done)
-        _summarise(board)
+        _summarise(monitor)
         _print(f"\nLive at {url}, at {SPEED} times real time. Ctrl-C stops.", "bold")
         for alert in running.play(inf if duration is None else duration):
             _print_alert(alert)
     _print("\nStopped. To see your own data: basketwatch replay FILE --out DIR")
 
 
-def _summarise(board: "Board") -> None:
-    (findings,) = board.findings.values()
-    snapshot = findings.snapshot
+def _summarise(monitor: "Monitor") -> None:
+    (last,) = monitor.snapshots.values()
+    snapshot = last.snapshot
     _print(
-        f"\n{board.figures.tally['used']:,} RFID reads and receipts made "
-        f"{snapshot.transactions:,} visits, with {findings.pattern_count:,} patterns "
+        f"\n{monitor.figures.tally['used']:,} RFID reads and receipts made "
+        f"{snapshot.transactions:,} visits, with {last.pattern_count:,} patterns "
         f"in {len(snapshot.themes)} themes.\n"
     )
     rows = []
@@ -58,7 +58,7 @@ def _summarise(board: "Board") -> None:
             rows.append((rule.sentence, best.count, f"{rule.confidence:.0%}", f"{rule.lift:.0f}x"))
     console().print(table("Top themes", ["Rule", "Visits>", "Confidence>", "Lift>"], rows))
     _print("The newest alert of each kind", "bold")
-    newest = {standing.alert.kind: standing.alert for standing in board.alerts.active()[::-1]}
+    newest = {standing.alert.kind: standing.alert for standing in monitor.alerts.active()[::-1]}
     for alert in sorted(newest.values(), key=lambda alert: alert.time):
         _print_alert(alert)
 

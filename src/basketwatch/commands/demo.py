@@ -56,7 +56,7 @@ class Demo:
         self._engine.hold_snapshots = False
         while not any(isinstance(record, SnapshotJob) for record in self._step()):
             pass
-        self.services.board.sample()
+        self.services.monitor.sample()
         self.services.report(ready=True, lag=0)
 
     def play(self, seconds: float) -> Iterator[Alert]:

@@ -50,7 +50,7 @@ def run(config: Config, folder: Path, server: Server | None, *, until_end: bool)
         decoding = decoders(inputs, engine.classifier.timezone, watchdog)
         answers, webhooks = Journal(store, engine, lock), Webhooks(config.webhooks)
         services = stack.enter_context(serve(config, engine, lock, answers.keep, server))
-        services.board.webhooks = webhooks.tally
+        services.monitor.webhooks = webhooks.tally
         watchdog.on_trouble = lambda: services.report(False, 0)
 
         stack.enter_context(explained(config.kafka))

@@ -13,23 +13,23 @@ from basketwatch.files import master
 from basketwatch.master.catalog import Catalog
 from basketwatch.master.classes import Classifier
 from basketwatch.web.alert_log import Control
-from basketwatch.web.board import Board
+from basketwatch.web.monitor import Monitor
 from basketwatch.web.routes import application
 from basketwatch.web.server import Server
 
 
 @dataclass(frozen=True)
 class Services:
-    board: Board
+    monitor: Monitor
     url: str | None
     """Of the dashboard, unless it is turned off."""
 
     def show(self, records: Sequence[object]) -> None:
         """Take records that have been committed."""
-        self.board.show(records)
+        self.monitor.show(records)
 
     def report(self, ready: bool, lag: int) -> None:
-        self.board.ready, self.board.lag = ready, lag
+        self.monitor.ready, self.monitor.lag = ready, lag
 
 
 @contextmanager
@@ -45,13 +45,13 @@ def serve(
     With no engine, it shows only published records. `control` takes the answers to alerts.
     """
     if engine:
-        board = Board(config, engine.catalog, engine.classifier, View(engine, lock), control)
+        monitor = Monitor(config, engine.catalog, engine.classifier, View(engine, lock), control)
     else:
         data = master.load(config.master)
         catalog = Catalog(config.items, config.money, data)
-        board = Board(config, catalog, Classifier(config.classes, data), None, control)
+        monitor = Monitor(config, catalog, Classifier(config.classes, data), None, control)
     with (
         nullcontext(server) if server else probes.opened(config.web) as opened,
-        opened.serving(application(board), board.sample) if opened else nullcontext(),
+        opened.serving(application(monitor), monitor.sample) if opened else nullcontext(),
     ):
-        yield Services(board, opened.url if opened else None)
+        yield Services(monitor, opened.url if opened else None)

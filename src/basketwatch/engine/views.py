@@ -25,7 +25,7 @@ class UnknownError(LookupError):
     """There is no such scope or active alert."""
 
 
-class Window(Struct):
+class WindowFigures(Struct):
     transactions: int
     time: float | None
     floor: int
@@ -33,7 +33,7 @@ class Window(Struct):
 
 class Figures(Struct):
     tally: dict[str, int] = {}
-    windows: dict[str, Window] = {}
+    windows: dict[str, WindowFigures] = {}
 
 
 class Tried(Struct):
@@ -85,7 +85,7 @@ class View:
     def figures(self) -> Figures:
         with self._turn() as engine:
             windows = {
-                name: Window(len(s), s.now if s.now > -inf else None, s.miner.floor)
+                name: WindowFigures(len(s), s.now if s.now > -inf else None, s.miner.floor)
                 for name, s in engine.scopes.items()
             }
             return Figures(dict(engine.tally), windows)

@@ -1,4 +1,4 @@
-"""The board's figures, for Prometheus."""
+"""The monitor's figures, for Prometheus."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -8,19 +8,19 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from basketwatch.alerts.alert import KINDS
-from basketwatch.web.board import OUTCOMES, Board
+from basketwatch.web.monitor import OUTCOMES, Monitor
 
 
-def registry(board: Board) -> CollectorRegistry:
+def registry(monitor: Monitor) -> CollectorRegistry:
     collectors = CollectorRegistry()
-    collectors.register(_BoardCollector(board))
+    collectors.register(_MonitorCollector(monitor))
     ProcessCollector(registry=collectors)
     return collectors
 
 
-class _BoardCollector(Collector):
-    def __init__(self, board: Board) -> None:
-        self._board = board
+class _MonitorCollector(Collector):
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
 
     def collect(self) -> Iterator[Metric]:
         yield from self._input()
@@ -29,38 +29,38 @@ class _BoardCollector(Collector):
         yield from self._alerts()
 
     def _alerts(self) -> Iterator[Metric]:
-        board = self._board
-        yield _by("kind", "alerts_total", "Alerts fired", _every_kind(board.alerts.fired))
-        yield _by("kind", "alerts_active", "Alerts not yet resolved", _every_kind(board.active))
-        yield _by("outcome", "webhooks_total", "Alerts handed to webhooks", board.webhooks())
+        monitor = self._monitor
+        yield _by("kind", "alerts_total", "Alerts fired", _every_kind(monitor.alerts.fired))
+        yield _by("kind", "alerts_active", "Alerts not yet resolved", _every_kind(monitor.active))
+        yield _by("outcome", "webhooks_total", "Alerts handed to webhooks", monitor.webhooks())
 
     def _input(self) -> Iterator[Metric]:
-        board = self._board
-        yield _one("ready", "1 while events are being read and published", board.ready)
-        yield _one("lag_messages", "Messages in Kafka that are not yet read", board.lag)
-        yield _by("stage", "tasks", "Tasks that this worker is running", board.tasks)
-        outcomes = OUTCOMES if board.counts_events else ()
-        events = {outcome: board.figures.tally.get(outcome, 0) for outcome in outcomes}
+        monitor = self._monitor
+        yield _one("ready", "1 while events are being read and published", monitor.ready)
+        yield _one("lag_messages", "Messages in Kafka that are not yet read", monitor.lag)
+        yield _by("stage", "tasks", "Tasks that this worker is running", monitor.tasks)
+        outcomes = OUTCOMES if monitor.counts_events else ()
+        events = {outcome: monitor.figures.tally.get(outcome, 0) for outcome in outcomes}
         yield _by("outcome", "events_total", "Events read", events)
-        yield _one("transactions_total", "Transactions published", board.transactions)
-        yield _one("rejects_total", "Rejects published", board.rejected)
+        yield _one("transactions_total", "Transactions published", monitor.transactions)
+        yield _one("rejects_total", "Rejects published", monitor.rejected)
 
     def _windows(self) -> Iterator[Metric]:
-        windows, stores = self._board.figures.windows.items(), self._board.stores
+        windows, stores = self._monitor.figures.windows.items(), self._monitor.stores
         sizes = {scope: window.transactions for scope, window in windows}
         yield _by("scope", "window_transactions", "Transactions in the window", sizes)
         times = {scope: window.time for scope, window in windows if window.time}
         yield _by("scope", "window_time_seconds", "The window's event time", times)
         floors = {scope: window.floor for scope, window in windows}
         yield _by("scope", "floor", "The least count that the closed table holds", floors)
-        yield _one("min_count", "The configured floor", self._board.settings.mining.min_count)
+        yield _one("min_count", "The configured floor", self._monitor.settings.mining.min_count)
         fittings = {one.store: one.fittings for one in stores}
         yield _by("store", "fittings", "Fittings in the window", fittings)
         matched = {one.store: one.matched for one in stores}
         yield _by("store", "fittings_matched", "Fittings that a receipt claimed", matched)
 
     def _snapshots(self) -> Iterator[Metric]:
-        last = self._board.findings.copy().items()
+        last = self._monitor.snapshots.copy().items()
         counts = {scope: one.pattern_count for scope, one in last}
         yield _by("scope", "snapshot_patterns", "Patterns in the last snapshot", counts)
         raised = {scope: one.snapshot.raised for scope, one in last}

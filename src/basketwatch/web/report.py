@@ -11,7 +11,7 @@ from msgspec import Raw, json
 
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.views import View
-from basketwatch.web.board import Board
+from basketwatch.web.monitor import Monitor
 from basketwatch.web.routes import STATIC
 
 _STYLESHEET = re.compile(r'href="static/([\w-]+\.css)"')
@@ -21,22 +21,22 @@ _ENTRY = '<script type="module" src="static/main.js"></script>'
 class Report:
     def __init__(self, engine: Engine) -> None:
         self._view = View(engine, threading.Lock())
-        self._board = Board(engine.settings, engine.catalog, engine.classifier, self._view)
+        self._monitor = Monitor(engine.settings, engine.catalog, engine.classifier, self._view)
 
     def show(self, records: Sequence[object]) -> None:
         """Take the engine's output, in order. Only a bounded part of it is kept."""
-        self._board.show(records)
+        self._monitor.show(records)
 
     def write(self, path: Path) -> None:
-        board = self._board
-        board.sample()
+        monitor = self._monitor
+        monitor.sample()
         answers = {
-            "status": board.status(),
-            "alerts": board.alerts.document(),
-            "rejects": board.rejects(),
-            "stores": board.stores,
-            "snapshot": {name: Raw(one.document()) for name, one in board.findings.items()},
-            "conversion": {name: self._view.conversion(name) for name in board.figures.windows},
+            "status": monitor.status(),
+            "alerts": monitor.alerts.document(),
+            "rejects": monitor.rejects(),
+            "stores": monitor.stores,
+            "snapshot": {name: Raw(one.document()) for name, one in monitor.snapshots.items()},
+            "conversion": {name: self._view.conversion(name) for name in monitor.figures.windows},
         }
         path.write_bytes(_page(json.encode(answers)))
 

@@ -19,7 +19,7 @@ from basketwatch.engine.alerting import MAX_SNOOZE
 from basketwatch.engine.views import UnknownError, View
 from basketwatch.web import metrics
 from basketwatch.web.alert_log import NotKeptError
-from basketwatch.web.board import Board
+from basketwatch.web.monitor import Monitor
 
 Body = TypeVar("Body")
 
@@ -43,8 +43,8 @@ class Snooze(Acknowledgement):
     seconds: Annotated[float, Meta(ge=0, le=MAX_SNOOZE)]
 
 
-def application(board: Board) -> ASGIApp:
-    api = _Api(board)
+def application(monitor: Monitor) -> ASGIApp:
+    api = _Api(monitor)
     routes = [
         *_probes(api),
         Route("/", FileResponse(STATIC / "index.html")),
@@ -63,9 +63,9 @@ def application(board: Board) -> ASGIApp:
     return Starlette(routes=routes, exception_handlers=handlers)
 
 
-def probes_and_metrics(board: Board) -> ASGIApp:
+def probes_and_metrics(monitor: Monitor) -> ASGIApp:
     """All that a worker of a group serves."""
-    return Starlette(routes=_probes(_Api(board)))
+    return Starlette(routes=_probes(_Api(monitor)))
 
 
 def _probes(api: "_Api") -> list[Route]:
@@ -74,27 +74,27 @@ def _probes(api: "_Api") -> list[Route]:
 
 
 class _Api:
-    def __init__(self, board: Board) -> None:
-        self._board, self._registry = board, metrics.registry(board)
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor, self._registry = monitor, metrics.registry(monitor)
 
     async def ready(self, request: Request) -> Response:
-        ready = self._board.ready
+        ready = self._monitor.ready
         return PlainTextResponse("ready\n" if ready else "not ready\n", 200 if ready else 503)
 
     def metrics(self, request: Request) -> Response:
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     async def status(self, request: Request) -> Response:
-        return _json(self._board.status())
+        return _json(self._monitor.status())
 
     def snapshot(self, request: Request) -> Response:
         scope = self._scope(request)
-        if (findings := self._board.findings.get(scope)) is None:
+        if (last := self._monitor.snapshots.get(scope)) is None:
             raise UnknownError(f"there is no snapshot of scope {scope!r} yet")
         if "gzip" in request.headers.get("accept-encoding", ""):
             headers = {"content-encoding": "gzip", "vary": "accept-encoding"}
-            return Response(findings.compressed, 200, headers, "application/json")
-        return Response(findings.document(), media_type="application/json")
+            return Response(last.compressed, 200, headers, "application/json")
+        return Response(last.document(), media_type="application/json")
 
     def lookup(self, request: Request) -> Response:
         scope = self._scope(request, "item", "tried")
@@ -107,32 +107,32 @@ class _Api:
         return _json(self._view().conversion(self._scope(request)))
 
     async def stores(self, request: Request) -> Response:
-        return _json(self._board.stores)
+        return _json(self._monitor.stores)
 
     async def rejects(self, request: Request) -> Response:
-        return _json(self._board.rejects())
+        return _json(self._monitor.rejects())
 
     def alerts(self, request: Request) -> Response:
-        return _json(self._board.alerts.document())
+        return _json(self._monitor.alerts.document())
 
     async def acknowledge(self, request: Request) -> Response:
         body = await _body(request, Acknowledgement)
-        await run_in_threadpool(self._board.alerts.answer, body.id, None)
+        await run_in_threadpool(self._monitor.alerts.answer, body.id, None)
         return await run_in_threadpool(self.alerts, request)
 
     async def snooze(self, request: Request) -> Response:
         body = await _body(request, Snooze)
-        await run_in_threadpool(self._board.alerts.answer, body.id, body.seconds)
+        await run_in_threadpool(self._monitor.alerts.answer, body.id, body.seconds)
         return await run_in_threadpool(self.alerts, request)
 
     def _view(self) -> View:
-        if self._board.view is None:
+        if self._monitor.view is None:
             raise NotImplementedError("this server has no engine: ask one that mines this scope")
-        return self._board.view
+        return self._monitor.view
 
     def _scope(self, request: Request, *others: str) -> str:
         """A misspelt parameter is refused: to ignore it would answer a different question."""
-        query, scopes = request.query_params, list(self._board.figures.windows)
+        query, scopes = request.query_params, list(self._monitor.figures.windows)
         if unknown := set(query) - {"scope", *others}:
             known = ", ".join((*others, "scope"))
             raise HTTPException(400, f"unknown parameter {min(unknown)!r}: use {known}")

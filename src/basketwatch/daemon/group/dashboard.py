@@ -68,7 +68,7 @@ class _Shown:
         try:
             if (output := self._outputs.get(message.topic)) is None:
                 answer = decode(message.value)
-                self._services.board.alerts.note(answer.id, answer.left)
+                self._services.monitor.alerts.note(answer.id, answer.left)
             elif record := self._published.record(output, message.key, message.value):
                 self._services.show([record])
         except ValueError as error:

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from basketwatch.config import Config
 from basketwatch.daemon.group.topology import Task
 from basketwatch.daemon.stage import EngineStage, Stage
-from basketwatch.engine.views import Figures, View, Window
+from basketwatch.engine.views import Figures, View, WindowFigures
 from basketwatch.master.catalog import Catalog
 from basketwatch.master.classes import Classifier
 from basketwatch.master.data import MasterData
-from basketwatch.web.board import Board
+from basketwatch.web.monitor import Monitor
 
 
 @dataclass
@@ -25,7 +25,7 @@ class _Running:
     lag: int = 0
 
 
-class WorkerBoard(Board):
+class WorkerMonitor(Monitor):
     """Ready once the group has given it its share, which may be none, and all of that is running.
 
     It counts only the events that this worker has read, so no counter jumps when a task moves.
@@ -65,7 +65,7 @@ class WorkerBoard(Board):
         self.lag = sum(one.lag for one in running.values())
         ready = {task for task, one in running.items() if one.ready}
         self.ready = wanted is not None and wanted <= ready and not self._troubled()
-        windows: dict[str, Window] = {}
+        windows: dict[str, WindowFigures] = {}
         stores, active = [], Counter[str]()
         for task, one in running.items():
             if one.view:
@@ -77,5 +77,5 @@ class WorkerBoard(Board):
                 active.update(standing.alert.kind for standing in one.view.active_alerts())
         self.figures = Figures(dict(self._events), windows)
         self.stores, self.active, self.counts_events = stores, active, "assembler" in self.tasks
-        for scope in self.findings.copy().keys() - windows.keys():
-            del self.findings[scope]
+        for scope in self.snapshots.copy().keys() - windows.keys():
+            del self.snapshots[scope]

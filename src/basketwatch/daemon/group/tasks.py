@@ -11,7 +11,7 @@ from basketwatch.daemon.commit import Committer
 from basketwatch.daemon.group.answers import Incoming
 from basketwatch.daemon.group.assembling import Assembling, Reached
 from basketwatch.daemon.group.forwarding import Copied, Forwarding, Routed
-from basketwatch.daemon.group.health import WorkerBoard
+from basketwatch.daemon.group.health import WorkerMonitor
 from basketwatch.daemon.group.key import CustomerKey
 from basketwatch.daemon.group.mining import Mining
 from basketwatch.daemon.group.routing import Broadcast, Routing
@@ -52,7 +52,7 @@ class Tasks:
     answers: Incoming
     key: CustomerKey
     webhooks: Webhooks
-    board: WorkerBoard
+    monitor: WorkerMonitor
 
     def run(self, task: Task, stopping: threading.Event, *, until_end: bool = False) -> None:
         """Raises FencedError if another worker takes the task over."""
@@ -72,9 +72,9 @@ class Tasks:
             del rows
 
             stack.enter_context(self.watchdog.closing(source))
-            committer = Committer(changelog, publisher, self.watchdog, self.board.show, commit_id)
+            committer = Committer(changelog, publisher, self.watchdog, self.monitor.show, commit_id)
             delivery = stack.enter_context(Delivery(self.webhooks, ledger))
-            report = stack.enter_context(self.board.watching(task, stage))
+            report = stack.enter_context(self.monitor.watching(task, stage))
             repeats = Repeats(ledger, renew=_RENEW_SNAPSHOTS)
             loop = Loop(
                 stage, source, committer, repeats, delivery, report, self.watchdog, stopping

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from basketwatch.config import Config
 from basketwatch.daemon import logs
 from basketwatch.daemon.group.answers import Incoming
-from basketwatch.daemon.group.health import WorkerBoard
+from basketwatch.daemon.group.health import WorkerMonitor
 from basketwatch.daemon.group.key import agreed_key
 from basketwatch.daemon.group.tasks import Tasks
 from basketwatch.daemon.group.topology import STAGES, Role, Task, Topology
@@ -42,10 +42,10 @@ def run(config: Config, role: Role, server: Server | None, *, until_end: bool) -
 
     with ExitStack() as stack:
         webhooks = Webhooks(config.webhooks)
-        board = WorkerBoard(config, known, lambda: watchdog.troubled)
-        board.webhooks = webhooks.tally
+        monitor = WorkerMonitor(config, known, lambda: watchdog.troubled)
+        monitor.webhooks = webhooks.tally
         if server:
-            stack.enter_context(server.serving(probes_and_metrics(board), board.sample))
+            stack.enter_context(server.serving(probes_and_metrics(monitor), monitor.sample))
 
         stack.enter_context(explained(config.kafka))
         cluster = stack.enter_context(
@@ -54,7 +54,7 @@ def run(config: Config, role: Role, server: Server | None, *, until_end: bool) -
         ask(lambda: needs.prepare(cluster))
         key = ask(lambda: agreed_key(config, cluster, topology))
         answers = stack.enter_context(watchdog.closing(Incoming(cluster, topology.answers)))
-        tasks = Tasks(config, topology, known, cluster, watchdog, answers, key, webhooks, board)
+        tasks = Tasks(config, topology, known, cluster, watchdog, answers, key, webhooks, monitor)
         worker = stack.enter_context(closing(_Worker(tasks)))
         logs.info("started", role=role, shards=topology.shards[role], probes=server and server.url)
         if until_end:
@@ -86,7 +86,7 @@ class _Worker:
 
     def keep(self, wanted: set[Task]) -> None:
         """Start and stop tasks until just these run, without waiting. Raises what one raised."""
-        self._tasks.board.wanted = wanted
+        self._tasks.monitor.wanted = wanted
         for task, (stopping, outcome) in list(self._running.items()):
             if outcome.done():
                 self._running.pop(task).outcome.result()
@@ -107,7 +107,7 @@ class _Worker:
                 except FencedError:
                     raise OSError("fenced: stop the other workers before --until-end") from None
 
-        self._tasks.board.wanted = set(tasks)
+        self._tasks.monitor.wanted = set(tasks)
         if not stopping.is_set():
             list(self._threads.map(run, tasks))
 

@@ -1,4 +1,4 @@
-"""All that the dashboard knows. Every part of it is bounded."""
+"""The present state of the process, for the page, the probes and the metrics. It is bounded."""
 
 import time
 from collections import Counter, deque
@@ -11,13 +11,14 @@ from basketwatch.alerts.alert import Alert
 from basketwatch.engine.output import Reject, Transaction
 from basketwatch.engine.settings import EngineSettings
 from basketwatch.engine.snapshot import Snapshot
-from basketwatch.engine.views import Figures, Matched, View, Window
+from basketwatch.engine.views import Figures, Matched, View, WindowFigures
+from basketwatch.history.reader import History
 from basketwatch.master.catalog import Catalog
 from basketwatch.master.classes import Classifier
 from basketwatch.visits.records import Retract
 from basketwatch.web.alert_log import AlertLog, Control
-from basketwatch.web.findings import Findings
 from basketwatch.web.history import MOST_POINTS
+from basketwatch.web.last_snapshot import LastSnapshot
 
 OUTCOMES = ("used", "duplicate", "ignored", "rejected")
 
@@ -34,7 +35,7 @@ class Sample(Struct):
     lag: int
 
 
-class Board:
+class Monitor:
     """Published records come in through `show`; the rest is read from `view`, if there is one.
 
     Any thread may read it without waiting: what changes is replaced, or copied in one step.
@@ -49,9 +50,10 @@ class Board:
         control: Control | None = None,
     ) -> None:
         self.settings, self.view = settings, view
+        self.history: History | None = None
         self.ready, self.lag = False, 0
         self.transactions = self.rejected = 0
-        self.findings: dict[str, Findings] = {}
+        self.snapshots: dict[str, LastSnapshot] = {}
         self.alerts = AlertLog(view, control)
         self.webhooks: Callable[[], Mapping[str, int]] = dict
         self.figures = Figures()
@@ -130,19 +132,21 @@ class Board:
     def rejects(self) -> dict[str, Any]:
         return {"count": self.rejected, "latest": list(self._rejects)}
 
-    def _scope(self, name: str, window: Window) -> dict[str, Any]:
-        findings = self.findings.get(name)
+    def _scope(self, name: str, window: WindowFigures) -> dict[str, Any]:
+        last = self.snapshots.get(name)
         return {
             "name": name,
             **structs.asdict(window),
-            "snapshot": findings and findings.snapshot.id,
+            "snapshot": last and last.snapshot.id,
         }
 
-    def _published_windows(self) -> dict[str, Window]:
-        snapshots = [findings.snapshot for findings in list(self.findings.values())]
+    def _published_windows(self) -> dict[str, WindowFigures]:
+        snapshots = [last.snapshot for last in list(self.snapshots.values())]
         times = [one.time for one in snapshots] + [one.time for one in list(self._latest)]
         self.alerts.now = max([self.alerts.now, *times])
-        return {s.scope: Window(s.transactions, s.time.timestamp(), s.floor) for s in snapshots}
+        return {
+            s.scope: WindowFigures(s.transactions, s.time.timestamp(), s.floor) for s in snapshots
+        }
 
     def _reject(self, reject: Reject) -> None:
         """The message itself is left out: it may name a customer."""
@@ -151,10 +155,10 @@ class Board:
         self.rejected += 1
 
     def _snapshot(self, snapshot: Snapshot) -> None:
-        last = self.findings.get(snapshot.scope)
-        points = min(MOST_POINTS, _POINTS_IN_ALL // max(len(self.findings), 1))
+        last = self.snapshots.get(snapshot.scope)
+        points = min(MOST_POINTS, _POINTS_IN_ALL // max(len(self.snapshots), 1))
         earlier = last.history if last else []
-        self.findings[snapshot.scope] = Findings(snapshot, earlier, points, self._classifier)
+        self.snapshots[snapshot.scope] = LastSnapshot(snapshot, earlier, points, self._classifier)
 
 
 def _shortened(visit: Transaction) -> Transaction:

@@ -13,7 +13,7 @@ from basketwatch.master.classes import Classifier
 from basketwatch.web import history
 
 
-class Findings:
+class LastSnapshot:
     def __init__(
         self,
         snapshot: Snapshot,

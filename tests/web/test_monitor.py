@@ -38,22 +38,22 @@ def test_a_long_history_stays_spread_from_the_first_snapshot_to_the_last():
 
 
 def test_what_is_kept_of_a_flood_is_bounded(server):
-    alert, board = server.shop.raise_alert(), server.services.board
+    alert, monitor = server.shop.raise_alert(), server.services.monitor
     snapshot = next(one for one in reversed(server.shop.published) if isinstance(one, Snapshot))
     many = range(DETAILED + 1000)
-    board.show([structs.replace(snapshot, patterns=[pattern(str(n)) for n in many])])
-    board.show([Reject(str(n), "x" * 1000, "y" * 1000) for n in many])
-    board.show([structs.replace(alert, id=str(n), state="resolved") for n in many])
-    board.show([Transaction(str(n), "ginza", at(n), "", ("a",) * 999, (), ()) for n in many])
-    kept = json.decode(board.findings["all"].document())
+    monitor.show([structs.replace(snapshot, patterns=[pattern(str(n)) for n in many])])
+    monitor.show([Reject(str(n), "x" * 1000, "y" * 1000) for n in many])
+    monitor.show([structs.replace(alert, id=str(n), state="resolved") for n in many])
+    monitor.show([Transaction(str(n), "ginza", at(n), "", ("a",) * 999, (), ()) for n in many])
+    kept = json.decode(monitor.snapshots["all"].document())
     assert (len(kept["patterns"]), kept["pattern_count"]) == (DETAILED, len(many))
-    assert board.rejects()["count"] == len(many)
-    assert len(board.alerts.document()["resolved"]) == 500
-    assert len(json.encode([board.rejects(), board.status()])) < 100_000
+    assert monitor.rejects()["count"] == len(many)
+    assert len(monitor.alerts.document()["resolved"]) == 500
+    assert len(json.encode([monitor.rejects(), monitor.status()])) < 100_000
 
 
 def test_a_retracted_visit_leaves_the_latest(server):
-    board = server.services.board
-    board.show([Transaction("r-1", store, at(0), "", ("a",), (), (1,)) for store in "xy"])
-    board.show([Retract("all", "x", "r-1")])
-    assert [visit.store for visit in board.status()["latest"]] == ["y"]
+    monitor = server.services.monitor
+    monitor.show([Transaction("r-1", store, at(0), "", ("a",), (), (1,)) for store in "xy"])
+    monitor.show([Retract("all", "x", "r-1")])
+    assert [visit.store for visit in monitor.status()["latest"]] == ["y"]
