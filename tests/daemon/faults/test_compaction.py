@@ -36,7 +36,7 @@ def test_a_group_loads_its_state_from_a_topic_that_has_been_compacted(deploy):
                     values = {f"k{random.randrange(40)}": random.randbytes(8) for _ in range(10)}
                     values[f"k{random.randrange(40)}"] = None
                     outbox = Outbox([], {}, "", "")
-                    changelog.keep([Change("kind", "é", *row) for row in values.items()], outbox)
+                    changelog.save([Change("kind", "é", *row) for row in values.items()], outbox)
                     publisher.publish(outbox)
                     expected, written = expected | values, written + len(values)
             dying = cluster.producer(site.name, 60, 1000)
