@@ -8,6 +8,7 @@ from queue import Queue
 
 import msgspec
 import pytest
+from msgspec import structs
 
 from basketwatch.alerts.alert import Alert
 from basketwatch.ledger import Change, Ledger
@@ -107,6 +108,7 @@ def test_slack_gets_names_as_text(endpoint):
 def test_alerts_are_routed_by_store_kind_and_state(endpoint):
     hook = endpoint.hook(stores=["ginza"], kinds=["watch"], resolved=False)
     others = [alert(), alert(kind="watch", store="umeda"), alert(kind="watch", state="resolved")]
+    others.append(structs.replace(alert(kind="watch"), figures={"promotion": "Denim week"}))
     with running([hook]) as daemon:
         daemon.send([*others, alert("wanted", "watch")])
         assert endpoint.next()[2]["id"] == "wanted"

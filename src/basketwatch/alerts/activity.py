@@ -17,6 +17,10 @@ SLOT = 5 * MINUTE
 SLOTS_A_DAY = int(DAY / SLOT)
 HISTORY = 28
 """Days."""
+ENOUGH = 16.0
+"""The surprise at which a silence fires: a chance of about one in nine million."""
+GIVE_UP = 7 * SLOTS_A_DAY
+"""After this many silent slots, nothing more is expected."""
 
 _LEARN = 2
 """Days of history without which nothing is normal yet."""
@@ -78,6 +82,17 @@ class Activity(Struct, array_like=True, gc=False):
         heard, before = np.zeros(end - start, np.uint8), max(self.first - start, 0)
         heard[before : before + len(part)] = part
         return heard
+
+    def last_before(self, slot: int) -> int:
+        """Find the last slot before this one in which it was heard, or one long ago."""
+        if self.last < slot:
+            return self.last
+        earlier = int.from_bytes(self.bits, "little") & (1 << max(slot - self.first, 0)) - 1
+        return self.first + earlier.bit_length() - 1 if earlier else 0
+
+    def may_be_closed(self, day: Day) -> bool:
+        """Tell whether it has not been heard on a day of the week that it has never had before."""
+        return self.last < day.start and self.days(day) < 7
 
     def days(self, day: Day) -> int:
         """How many earlier days the source has been known for, counting the first."""

@@ -34,6 +34,11 @@ class Alert(Struct, frozen=True, kw_only=True):
     message: str
     figures: Figures
 
+    @property
+    def is_news(self) -> bool:
+        """Tell whether it is worth a post. What the retailer's own promotion explains is not."""
+        return "promotion" not in self.figures
+
 
 class Standing(Struct):
     """An alert that is firing, and what people have done about it."""

@@ -38,7 +38,7 @@ class Exits:
         visits: Visits,
         chain: ChainSales,
         alerts: Lifecycle,
-        tills_down: Callable[[float, Finding], None],
+        tills_down: Callable[[float, Finding], bool],
     ) -> None:
         self._store, self._settings, self._visits = store, settings, visits
         self._alerts, self._chain, self._offsets = alerts, chain, visits.offsets

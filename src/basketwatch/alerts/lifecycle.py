@@ -49,6 +49,8 @@ class Lifecycle:
     ) -> None:
         """`store` is the one store of a scope that has no other."""
         self._store = store
+        self.explain: Callable[[Alert], Alert] = lambda alert: alert
+        """Adds what else is known of an alert's cause, as it fires."""
         self.firing = ledger.table(f"{side} alert", owner, Standing)
         """By cause."""
         self._rests = ledger.table(f"{side} rest", owner, tuple[float, float, int])
@@ -85,6 +87,7 @@ class Lifecycle:
             message=finding.message,
             figures=finding.figures,
         )
+        alert = self.explain(alert)
         self.firing[cause] = Standing(alert)
         self._emit(alert)
 

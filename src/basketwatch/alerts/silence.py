@@ -1,7 +1,6 @@
 """`silence`: a store's tills, or an antenna, stop when they are normally busy."""
 
 from collections.abc import Iterable
-from datetime import tzinfo
 from math import ceil, inf
 
 import numpy as np
@@ -9,9 +8,19 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from basketwatch.alerts import wording
-from basketwatch.alerts.activity import HISTORY, SLOT, SLOTS_A_DAY, Activity, day_of
+from basketwatch.alerts.activity import (
+    ENOUGH,
+    GIVE_UP,
+    HISTORY,
+    SLOT,
+    SLOTS_A_DAY,
+    Activity,
+    day_of,
+)
 from basketwatch.alerts.alert import Figures
+from basketwatch.alerts.chain_silence import ChainSilence, Tills
 from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
+from basketwatch.alerts.opening_hours import OpeningHours
 from basketwatch.alerts.settings import SilenceSettings
 from basketwatch.ledger import Table
 
@@ -20,14 +29,14 @@ TILLS, ANTENNAS = "\x00tills", "\x00antennas"
 
 MAX_SOURCES = 500
 
-_ENOUGH = 16.0
-"""The surprise at which a silence fires: a chance of about one in nine million."""
-_GIVE_UP = 7 * SLOTS_A_DAY
-_WEEK = 7
 _MOST_SPARE = 32
+_JUST_CLOSED = 24
+"""For this many slots after a store closes, the exit may still be judging its last customers."""
 
 
-class Source(Struct, array_like=True, gc=False):
+class Feed(Struct, array_like=True, gc=False):
+    """What is known of one source of events."""
+
     activity: Activity
     day_end: int = 0
     carried: float = 0
@@ -42,18 +51,23 @@ class Silence:
     """One store's sources. Each is looked at only when it could first have been silent too long.
 
     So that one fault is one alert, an antenna's silence counts only while another antenna is
-    heard, and that of all the antennas only while the tills are.
+    heard, and that of all the antennas only while the tills are. No silence counts while the
+    store is closed, and that of the tills does not while the whole chain is quiet.
     """
 
     def __init__(
         self,
-        store: str,
+        hours: OpeningHours,
         settings: SilenceSettings,
-        zone: tzinfo,
-        sources: Table[Source],
+        sources: Table[Feed],
         alerts: Lifecycle,
+        chain: ChainSilence,
     ) -> None:
-        self._store, self._zone, self._sources, self._alerts = store, zone, sources, alerts
+        self._store, self._zone, self._hours = hours.store, hours.zone, hours
+        self._sources, self._alerts, self._chain = sources, alerts, chain
+        self._tills = chain.stores[hours.store] = Tills(
+            hours, lambda: sources[TILLS].activity if TILLS in sources else None
+        )
         self._enabled = settings.enabled
         self._least = max(ceil(settings.after / SLOT), 1)
         self._totals: dict[str, NDArray[np.float64]] = {}
@@ -69,6 +83,8 @@ class Silence:
                 self._resolve(name, source, slot, time)
             elif slot == source.activity.last and source.day_end:
                 continue
+            if name == TILLS:
+                self._chain.hear(slot, time)
             source.activity.mark(slot)
             source.carried = 0.0
             if source.spare > 0 and slot < source.day_end + SLOTS_A_DAY:
@@ -84,11 +100,17 @@ class Silence:
                 self._review(name, self._sources[name], slot)
             self.due = SLOT * min(source.due for source in self._sources.values())
 
-    def report_tills(self, time: float, finding: Finding) -> None:
-        """The exit has shown that the tills are down, sooner than their silence could."""
-        self._alerts.fire(_cause(TILLS), time, finding)
+    def report_tills(self, time: float, finding: Finding) -> bool:
+        """The exit has shown that the tills are down, sooner than their silence could.
 
-    def _admit(self, name: str, slot: int) -> Source | None:
+        Give False if the store is closed, so that its tills cannot be to blame.
+        """
+        slot = int(time // SLOT)
+        if is_open := bool(self._hours.open_slots(slot - _JUST_CLOSED, slot + 1).any()):
+            self._alerts.fire(_cause(TILLS), time, finding)
+        return is_open
+
+    def _admit(self, name: str, slot: int) -> Feed | None:
         stale = slot - HISTORY * SLOTS_A_DAY
         if len(self._sources) >= MAX_SOURCES:
             oldest = next(n for n in self._sources if n not in (TILLS, ANTENNAS))
@@ -96,10 +118,10 @@ class Silence:
                 del self._sources[oldest]
             elif name not in (TILLS, ANTENNAS):
                 return None
-        self._sources[name] = Source(Activity(slot, slot))
+        self._sources[name] = Feed(Activity(slot, slot))
         return self._sources[name]
 
-    def _begin_day(self, name: str, source: Source, slot: int) -> None:
+    def _begin_day(self, name: str, source: Feed, slot: int) -> None:
         day = day_of(slot, self._zone)
         source.day_end = day.end
         source.activity.trim(day)
@@ -111,30 +133,45 @@ class Silence:
         source.spare = 0 if watched else min(source.activity.shortfall(day) - 1, _MOST_SPARE)
         self.due = min(self.due, source.due * SLOT)
 
-    def _review(self, name: str, source: Source, slot: int) -> None:
+    def _review(self, name: str, source: Feed, slot: int) -> None:
         """Judge the slots before this one, and work out when to look again."""
         self._sources.touch(name)
         cause, time, silent = _cause(name), slot * SLOT, slot - source.activity.last - 1
         surprise = 0.0
         if cause not in self._alerts.firing:
             surprise = self._surprise(name, source, slot)
-            if surprise >= _ENOUGH and self._least <= silent < _GIVE_UP:
-                self._alerts.fire(cause, time, self._finding(name, source, slot))
-        elif silent >= _GIVE_UP:
+            if surprise >= ENOUGH and self._least <= silent < GIVE_UP:
+                surprise = self._fire(name, source, slot, surprise)
+        elif silent >= GIVE_UP:
             message = f"{self._subject(name)} stayed silent for a week: no more is expected"
             self._alerts.resolve(cause, time, wording.sentence(message))
         if slot >= source.day_end:
             source.carried = surprise
             self._begin_day(name, source, slot)
-        elif cause in self._alerts.firing or silent >= _GIVE_UP:
+        elif cause in self._alerts.firing or silent >= GIVE_UP:
             source.due = source.day_end
         else:
             totals = self._total(name, source)
             start = source.day_end - len(totals) + 1
-            enough = start + int(totals.searchsorted(totals[slot - start] + _ENOUGH - surprise))
+            enough = start + int(totals.searchsorted(totals[slot - start] + ENOUGH - surprise))
             source.due = min(max(enough, slot + 1), source.day_end)
 
-    def _total(self, name: str, source: Source) -> NDArray[np.float64]:
+    def _fire(self, name: str, source: Feed, slot: int, surprise: float) -> float:
+        """Raise the alert, unless the chain does. Give the surprise that is left."""
+        if not self._hours.open_slots(slot - 1, slot)[0]:
+            return surprise
+        cause, time, finding = _cause(name), slot * SLOT, self._finding(name, source, slot)
+        if name == TILLS and self._alerts.may_fire(cause, time):
+            if is_general := self._chain.take_over(self._store, slot):
+                source.carried = 0.0
+                return 0.0
+            if is_general is not None:
+                note = "No other store is heard either: while that lasts, this alert is for all."
+                finding = finding._replace(message=f"{finding.message} {note}")
+        self._alerts.fire(cause, time, finding)
+        return surprise
+
+    def _total(self, name: str, source: Feed) -> NDArray[np.float64]:
         if name not in self._totals:
             day = day_of(source.day_end - 1, self._zone)
             busy = self._enabled and source.activity.is_busy(day)
@@ -142,23 +179,26 @@ class Silence:
             self._totals[name] = np.concatenate(([0.0], surprise.cumsum()))
         return self._totals[name]
 
-    def _surprise(self, name: str, source: Source, slot: int) -> float:
+    def _surprise(self, name: str, source: Feed, slot: int) -> float:
         """How unlikely the present silence is, up to this slot."""
         totals, activity = self._total(name, source), source.activity
         start = source.day_end - len(totals) + 1
         since = max(activity.last + 1, start)
         if since >= slot:
             return source.carried
-        if activity.last < start and activity.days(day_of(start, self._zone)) < _WEEK:
-            return 0.0  # The store may well be closed on this day of the week.
+        if activity.may_be_closed(day_of(start, self._zone)):
+            return 0.0
         surprise = source.carried + float(totals[slot - start] - totals[since - start])
-        witness = self._sources.get(TILLS if name == ANTENNAS else ANTENNAS)
-        if name == TILLS or witness is None or (surprise < _ENOUGH and slot < source.day_end):
-            return surprise
-        each = np.diff(totals[since - start : slot - start + 1])
-        return source.carried + float(each @ witness.activity.heard(since, slot))
+        if surprise < ENOUGH and slot < source.day_end:
+            return surprise  # It is too little even with every slot counted.
+        counted = self._hours.open_slots(since, slot)
+        if name == TILLS:
+            counted &= self._chain.counted_slots(since, slot)
+        elif witness := self._sources.get(TILLS if name == ANTENNAS else ANTENNAS):
+            counted &= witness.activity.heard(since, slot) > 0
+        return source.carried + float(np.diff(totals[since - start : slot - start + 1]) @ counted)
 
-    def _finding(self, name: str, source: Source, slot: int) -> Finding:
+    def _finding(self, name: str, source: Feed, slot: int) -> Finding:
         last = source.activity.last
         silent = (slot - last - 1) * SLOT
         what = "receipt" if name == TILLS else "read"
@@ -172,7 +212,7 @@ class Silence:
         figures: Figures = {"source": name.lstrip("\x00"), "silent_seconds": silent}
         return Finding(wording.sentence(message), figures, self._store)
 
-    def _resolve(self, name: str, source: Source, slot: int, time: float) -> None:
+    def _resolve(self, name: str, source: Feed, slot: int, time: float) -> None:
         message = f"{self._subject(name)} came back at {wording.clock(time, self._zone)}"
         silent = max(slot - source.activity.last - 1, 0) * SLOT
         if silent:

@@ -5,12 +5,14 @@ from math import inf
 from operator import itemgetter
 
 from basketwatch.alerts.activity import SLOT
+from basketwatch.alerts.chain_silence import ChainSilence
 from basketwatch.alerts.clocks import Clocks, Report
 from basketwatch.alerts.exits import Exits
 from basketwatch.alerts.guard import Guard
 from basketwatch.alerts.lifecycle import Lifecycle
+from basketwatch.alerts.opening_hours import OpeningHours
 from basketwatch.alerts.settings import AlertSettings
-from basketwatch.alerts.silence import ANTENNAS, TILLS, Silence, Source
+from basketwatch.alerts.silence import ANTENNAS, TILLS, Feed, Silence
 from basketwatch.alerts.sold import ChainSales
 from basketwatch.settings import DAY
 from basketwatch.visits.context import Context
@@ -39,13 +41,14 @@ class StoreRules(Watch):
         chain: ChainSales,
         alerts: Lifecycle,
         guard: Guard,
+        lulls: ChainSilence,
     ) -> None:
         self._store, self._ledger, self._alerts = store, context.ledger, alerts
         self._tag, self._chain, self._run = context.catalog.tag, chain, guard.run
         self._watch_exit = settings.unsold_exit.enabled
-        sources = context.ledger.table("source", store, Source)
-        zone = context.classifier.timezone(store)
-        self._silence = Silence(store, settings.silence, zone, sources, alerts)
+        sources = context.ledger.table("source", store, Feed)
+        hours = OpeningHours.of(store, context.classifier)
+        self._silence = Silence(hours, settings.silence, sources, alerts, lulls)
         self._exits = Exits(
             store, settings.unsold_exit, context, visits, chain, alerts, self._silence.report_tills
         )

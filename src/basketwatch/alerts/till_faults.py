@@ -29,7 +29,7 @@ class TillFaults:
         visits: Visits,
         zone: tzinfo,
         alerts: Lifecycle,
-        tills_down: Callable[[float, Finding], None],
+        tills_down: Callable[[float, Finding], bool],
     ) -> None:
         self._store, self._passages, self._door = store, passages, passages.door
         self._receipts = visits.receipts
@@ -66,9 +66,10 @@ class TillFaults:
         enough = _IN_AN_HOUR if usual is None and since > -inf else _WITHOUT_RECEIPT
         if len(times) < enough or max(times) - min(times) < PRECISION:
             return False
+        if not self._tills_down(time, self._outage(since, len(times))):
+            return False
         self._door.outage = since
         self._passages.touch()
-        self._tills_down(time, self._outage(since, len(times)))
         return True
 
     def is_flood(self, passage: Passage, time: float) -> bool:

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Literal
 from weakref import WeakValueDictionary
 
 from msgspec import structs
 
 from basketwatch.alerts.alert import Alert, Standing
+from basketwatch.alerts.chain_silence import ChainSilence
 from basketwatch.alerts.guard import Guard
 from basketwatch.alerts.lifecycle import Lifecycle
+from basketwatch.alerts.promotions import explained
 from basketwatch.alerts.sold import ChainSales
 from basketwatch.alerts.store_rules import StoreRules
 from basketwatch.engine.settings import EngineSettings
 from basketwatch.ledger import Ledger
+from basketwatch.master.classes import WHOLE_CHAIN, Classifier
 from basketwatch.settings import DAY
 from basketwatch.visits.context import Context
 from basketwatch.visits.join import Visits
@@ -31,14 +35,19 @@ class Alerting:
         self.guard, self._sales = guard, ChainSales()
         self._boards = WeakValueDictionary[tuple[str, str], Lifecycle]()
         """A board goes when its store is forgotten."""
+        chain = Lifecycle(ledger, "store", "", WHOLE_CHAIN, 0.0, emit)
+        self._boards["store", ""] = chain
+        self.lulls = ChainSilence(settings.alerts.silence, ledger, chain)
 
     def store(self, name: str, context: Context, visits: Visits) -> StoreRules:
         board = self._board("store", name, context.classifier.scope(name), self._emit)
         alerts = self._settings.alerts
-        return StoreRules(name, alerts, context, visits, self._sales, board, self.guard)
+        return StoreRules(name, alerts, context, visits, self._sales, board, self.guard, self.lulls)
 
-    def scope(self, name: str, emit: Callable[[Alert], None]) -> Lifecycle:
-        return self._board("scope", name, name, emit)
+    def scope(self, name: str, emit: Callable[[Alert], None], classifier: Classifier) -> Lifecycle:
+        board = self._board("scope", name, name, emit)
+        board.explain = partial(explained, classifier)
+        return board
 
     def _board(
         self, side: Literal["store", "scope"], owner: str, scope: str, emit: Callable[[Alert], None]

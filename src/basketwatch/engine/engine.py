@@ -61,6 +61,7 @@ class Engine:
         self._output: list[Output] = []
         self._forward = forward
         self._alerting = Alerting(settings, self.ledger, self.guard, self._output.append)
+        self.lulls = self._alerting.lulls
         shared = self.catalog, self.classifier, self.ledger
         self.scopes = Scopes(settings, *shared, every, self._alerting, self.guard)
         context, extent = (

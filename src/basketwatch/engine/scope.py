@@ -88,7 +88,7 @@ class Scope:
             catalog,
             Wording(settings, catalog),
             ledger,
-            alerting.scope(name, emit),
+            alerting.scope(name, emit, classifier),
             alerting.guard,
         )
         self.transactions = ledger.table("transaction", name, bytes)

@@ -216,3 +216,25 @@ STORES = Layout(
     ("store",),
 )
 TAGS = Layout("a tag list", {"epc": f"{_EPC} hex", "sku": _ITEM}, ("epc", "sku"))
+
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_EVENT = "(promo(tion)?|campaign|event|holiday|closure|valid|closed)?"
+CALENDAR = Layout(
+    "a calendar",
+    {
+        "store": f"{_STORE} (store|shop|location)s",
+        "kind": "(event|entry|row)?(kind|type) status (is)?closed",
+        "start": f"{_EVENT}(start|from|first|begin)s?(date|day|on|at)? date(from|start) {_DATE} "
+        "dates (holiday|clos(ed|ure|ing))(date|days?|on) von",
+        "end": f"{_EVENT}(end|to|until|through|last)s?(date|day|on|at)? date(to|end) bis",
+        "weekday": "weekdays? days?(of(the)?week)? dow",
+        "opens": "open(s|ing)?(at|time|from)? (start|from)time",
+        "closes": "clos(e|es|ing)(at|time)? open(to|until) (end|to)time",
+        "hours": "(opening|trading|store|business|special)?(hours|times)",
+        "sku": f"{_ITEM} skus style category",
+        "name": f"{_EVENT}(name|title) promo(tion)? campaign holiday event reason description "
+        "notes? comment",
+        **{day: f"({day}|{day[:3]})(hours)?" for day in WEEKDAYS},
+    },
+    ("|".join(("start", "weekday", "opens", "hours", *WEEKDAYS)),),
+)

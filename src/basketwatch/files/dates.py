@@ -30,7 +30,7 @@ def read(
                 doubt = f"could be {' or '.join(meanings)}" if orders else "is among other orders"
                 raise ValueError(
                     f"{where(text)}: the date {text!r} {doubt}: give the order of day, month and "
-                    'year (`--dates` or `files.dates`) as "dmy", "mdy" or "ymd"'
+                    'year (`--dates`, `files.dates` or `master.dates`) as "dmy", "mdy" or "ymd"'
                 )
         order = orders[0]
     return {text: found.get(order) for text, found in readings.items()}

@@ -1,4 +1,6 @@
-"""Master data from files: a catalog, an assortment, a store list and a tag list."""
+"""Master data from files: a catalog, an assortment, stores, tags and a calendar."""
+
+from dataclasses import replace
 
 from basketwatch.files.settings import MasterSettings
 from basketwatch.files.sources import Note
@@ -19,6 +21,8 @@ def load(settings: MasterSettings, note: Note = lambda _: None) -> MasterData:
         tables.stores(settings.stores) if settings.stores else {},
         tables.assortment(settings.assortment, products) if settings.assortment else {},
     )
+    if settings.calendar:
+        master = replace(master, calendar=tables.calendar(settings.calendar, master))
     for role, name in tables.unused.items():
         raise ValueError(f"`master.columns.{role}`: no master file has a column {name!r}")
     return master

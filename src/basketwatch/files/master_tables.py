@@ -10,12 +10,14 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from basketwatch.files import choice, columns, line_items, lookalikes, numbers, tables
+from basketwatch.files.calendar import CalendarTable
 from basketwatch.files.choice import ATTRIBUTE
 from basketwatch.files.rows import Rows
 from basketwatch.files.sample import grouped
 from basketwatch.files.settings import MasterSettings
 from basketwatch.files.sources import Note, Source
-from basketwatch.master.data import Product, StoreFacts
+from basketwatch.master.calendar import Calendar
+from basketwatch.master.data import MasterData, Product, StoreFacts
 from basketwatch.retail.tags import identity, product_code
 
 _BUILT_IN = {"store", "fitted", "daypart", "weekday", "month", "season"}
@@ -24,7 +26,7 @@ _BUILT_IN = {"store", "fitted", "daypart", "weekday", "month", "season"}
 class MasterTables:
     def __init__(self, settings: MasterSettings, note: Note) -> None:
         layouts = columns.CATALOG, columns.ASSORTMENT, columns.STORES, columns.TAGS
-        columns.check_roles(settings.columns, *layouts)
+        columns.check_roles(settings.columns, *layouts, columns.CALENDAR)
         self._settings = settings
         self._note = note
         self.unused = {role: name for role, name in settings.columns.items() if name}
@@ -101,6 +103,11 @@ class MasterTables:
                 carried[sku] = shared.setdefault(together, together)
         return carried
 
+    def calendar(self, path: Path, known: MasterData) -> Calendar:
+        rows = self._rows(path, columns.CALENDAR)
+        rows.refuse_problems()
+        return CalendarTable(rows, self._settings.dates, known, self._note).calendar()
+
     def _rows(self, path: Path, layout: columns.Layout, *, others: bool = False) -> Rows:
         def of(header: Sequence[str]) -> columns.Layout:
             named = self._settings.columns.items()
@@ -123,7 +130,7 @@ class MasterTables:
         for role, name in roles.items():
             if role in ("store", "style", "category", "size") or role.startswith(ATTRIBUTE):
                 lookalikes.report(f"{path}, {name}", rows.distinct(role), self._note)
-        for role in layout.required:
+        for role in filter(rows.columns.__contains__, layout.required):
             rows.require(role)
         return rows
 

@@ -18,6 +18,7 @@ class Spelling(Section):
     encoding: str = "utf-8"
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
+    dates: DateOrder | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -40,7 +41,6 @@ class FileSettings(Spelling):
 
     columns: dict[str, str | tuple[str, ...]] = field(default_factory=dict)
     """The column for a role, or several for `basket`. "" leaves a role unfilled."""
-    dates: DateOrder | None = None
     sheet: str | None = None
     store: Text = "main"
     """The store of rows that name none."""
@@ -53,9 +53,11 @@ class MasterSettings(Spelling):
     assortment: Path | None = None
     stores: Path | None = None
     tags: Path | None = None
+    calendar: Path | None = None
     columns: dict[str, str] = field(default_factory=dict)
-    """The column for each role, in whichever of the four files has a column of that name."""
+    """The column for each role, in whichever of the files has a column of that name."""
 
     @property
     def paths(self) -> list[Path]:
-        return [path for path in (self.catalog, self.assortment, self.stores, self.tags) if path]
+        named = self.catalog, self.assortment, self.stores, self.tags, self.calendar
+        return [path for path in named if path]

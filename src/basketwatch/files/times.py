@@ -52,9 +52,9 @@ def roughly(frame: pl.DataFrame, order: str | None) -> pl.Series:
     """Times that are good for telling receipts apart. A day that cannot be read is its own day."""
     days, clocks = distinct(frame["date"]), distinct(frame["time"])
     try:
-        read = _days(days, order, str)["moment"]
+        read = read_days(days, order, str)["moment"]
     except ValueError:  # Any order of day and month keeps different days apart.
-        read = _days(days, "dmy", str)["moment"]
+        read = read_days(days, "dmy", str)["moment"]
     own = pl.when(days.str.contains(r"\d.*\d\d.+\d")).then(pl.int_range(len(days)) * -2 * _DAY)
     day = each(frame["date"], days, pl.select(pl.coalesce(read, own)).to_series())
     clock = each(frame["time"], clocks, _clocks(clocks)["moment"])
@@ -65,7 +65,7 @@ def convert(rows: Rows, order: str | None, timezone_of: TimezoneOf) -> None:
     """Make `time` microseconds since 1970. A time without an offset is on its store's clock."""
     date, time = rows.frame["date"], rows.frame["time"]
     days, clocks = distinct(date), distinct(time)
-    day_read = _days(days, order, lambda text: rows.first(date == text))
+    day_read = read_days(days, order, lambda text: rows.first(date == text))
     day, counted = (each(date, days, column) for column in day_read)
     clock, offset = (each(time, clocks, column) for column in _clocks(clocks))
     found, exact = day + clock.set(time.is_null(), 0), (counted | offset).fill_null(False)
@@ -87,7 +87,7 @@ def datetimes(microseconds: pl.Series) -> Iterator[datetime]:
     return map(datetime.fromtimestamp, (microseconds / SECOND).to_list(), repeat(UTC))
 
 
-def _days(texts: pl.Series, order: str | None, where: Callable[[str], str]) -> pl.DataFrame:
+def read_days(texts: pl.Series, order: str | None, where: Callable[[str], str]) -> pl.DataFrame:
     """The `moment` of each date, serial number, or count since 1970. Only a count is `exact`."""
     tidy = texts.str.normalize("NFKC").str.to_uppercase().str.replace(r"(T|,?\s+(AT)?|,)\s*$", "")
     count = tidy.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)

@@ -25,7 +25,7 @@ class Classifier:
     def __init__(self, settings: ClassSettings, master: MasterData) -> None:
         self.by = settings.by
         self._settings = settings
-        self._stores = master.stores
+        self._stores, self.calendar = master.stores, master.calendar
         self._dayparts = _periods(settings.dayparts, range(24))
         self._seasons = _periods(settings.seasons, range(1, 13))
         self._dated = not _CALENDAR.isdisjoint(self.by)

@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
+from basketwatch.master.calendar import Calendar
+
 
 class Product(Struct, frozen=True, gc=False):
     """A row of the catalog. `price` and `cost` are for one unit; `margin` is a share of revenue."""
@@ -39,3 +41,4 @@ class MasterData:
     stores: dict[str, StoreFacts] = field(default_factory=dict)
     assortment: dict[str, frozenset[str]] = field(default_factory=dict)
     """The stores that carry each product code."""
+    calendar: Calendar = field(default_factory=Calendar)

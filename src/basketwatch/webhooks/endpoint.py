@@ -41,7 +41,8 @@ class Endpoint:
     def wants(self, alert: Alert) -> bool:
         settings = self.settings
         return (
-            (settings.kinds is None or alert.kind in settings.kinds)
+            alert.is_news
+            and (settings.kinds is None or alert.kind in settings.kinds)
             and (settings.stores is None or alert.store in settings.stores)
             and (settings.resolved or alert.state == "firing")
         )

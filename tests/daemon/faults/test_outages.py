@@ -69,10 +69,10 @@ def test_a_broker_that_is_absent_killed_or_frozen_and_a_full_disk(broker, deploy
 @pytest.fixture
 def slow_disk(deploy, monkeypatch):
     """A commit of one reject, to a disk that writes only once `freed` is set."""
-    monkeypatch.setattr(commit, "_LONGEST_STAGED", 0.1)
+    monkeypatch.setattr(commit, "_LONGEST_OPEN", 0.1)
     config, freed = load((site := deploy(partitions=1)).config), threading.Event()
     watchdog = Watchdog(600, threading.Event())
-    disk = commit.Disk(SimpleNamespace(write=lambda rows: freed.wait()), watchdog)
+    disk = commit.DiskBackend(SimpleNamespace(write=lambda rows: freed.wait()), watchdog)
     checkpoint = commit.Checkpoint([], [Reject("here", "why")], {(site.reads, 0): 0}, [])
     with closing(Cluster(config.kafka)) as cluster, ThreadPoolExecutor(1) as other:
         Needs(config).prepare(cluster)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pytest
 from msgspec import msgpack
 
+from basketwatch.alerts.alert import Alert
 from basketwatch.config import load
 from basketwatch.daemon.group.assembling import Assembling
 from basketwatch.daemon.group.forwarding import Copied, Forwarding, Routed
@@ -54,10 +55,10 @@ def routed(router, values):
     """What each assembler gets."""
     records = [Message(offset, json.dumps(value).encode()) for offset, value in enumerate(values)]
     router.process(Batch(records, timestamps=range(len(records))), snapshots=False)
-    return [
-        msgpack.decode(p.value, type=Envelope[Routed | Broadcast]).items
-        for p in router.checkpoint(0, 0).envelopes
-    ]
+    shares = [[], []]
+    for _, partition, _, envelope in router.checkpoint(0, 0).envelopes:
+        shares[partition // 2] += msgpack.decode(envelope, type=Envelope[Routed | Broadcast]).items
+    return shares
 
 
 def assembled(values):
@@ -80,6 +81,16 @@ def test_a_quiet_store_alone_in_its_shard_follows_the_chain_through_a_backlog():
     stream = [sale(f"r-{n}", 120 * n, ["x"], store) for n in range(300) for store in busy]
     _, (quiet, _) = assembled([*fitting(0, "jeans", STORES[0]), *stream])
     assert [t.tried for t in quiet] == [("jeans",)]
+
+
+@pytest.mark.parametrize("shards", [(0, 1), (1, 1)])
+def test_a_day_on_which_all_stores_are_quiet_is_one_alert_whoever_assembles_them(shards):
+    names = (f"s{n}" for n in range(99))
+    stores = [next(name for name in names if shard_of(name, 2) == shard) for shard in shards]
+    times = [day * 86_400 + n * 360 for day in (*range(9), 10) for n in range(100)]
+    _, outputs = assembled([sale(str(t), t, ["x"], store) for t in times for store in stores])
+    alerts = [one for output in outputs for one in output if type(one) is Alert]
+    assert [(one.store, one.state) for one in alerts] == [(None, "firing"), (None, "resolved")]
 
 
 def test_a_time_in_the_future_is_no_beat_and_silences_none():

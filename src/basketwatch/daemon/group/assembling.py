@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Callable, Sequence
 from itertools import groupby
+from math import inf
 from typing import Any
 
 from msgspec import Struct
 
+from basketwatch.alerts.opening_hours import OpeningHours
 from basketwatch.daemon.group.forwarding import Forwarding
 from basketwatch.daemon.group.routing import Broadcast
 from basketwatch.daemon.group.topology import Topology, shard_of
@@ -39,6 +41,7 @@ class Assembling(EngineStage):
         self._forwarding = forwarding
         self._shard, self._exchange = shard, topology.records
         self._packer = Packer(self._exchange.receivers)
+        self.engine.lulls.reports = shard == 0
 
     def checkpoint(self, seen: float, clear: float) -> Delta:
         changes = super().checkpoint(seen, clear).changes
@@ -60,6 +63,9 @@ class Assembling(EngineStage):
                         assembly.left(news.store, news.time, news.sold, news.returned)
                     else:
                         assembly.hear(news.store, news.device, news.time)
+                        if not news.device:
+                            hours = OpeningHours.of(news.store, self.engine.classifier)
+                            self.engine.lulls.hear_elsewhere(hours, news.time)
         return rejects
 
     def _intake(self, records: Sequence[Any]) -> Intake:
@@ -76,4 +82,6 @@ class Assembling(EngineStage):
             return
         own = {s: time for s, time in record.stores.items() if self._owner(s) == self._shard}
         self._packer.add_for_all(assembly.now, Reached(self._shard, Watermark(own, record.final)))
+        if self.engine.lulls.reports and assembly.now > -inf and not record.final:
+            self.engine.guard.run("silence", self.engine.lulls.review, assembly.now)
         assembly.forget(assembly.now - self.engine.settings.mining.extent)

@@ -98,7 +98,7 @@ class Routing:
         """A time that goes far back is passed on too: the one before it may have been wrong."""
         announced, key = self._announced, f"{store}\x1f{device}" if device else store
         last = announced.get(key, 0.0)
-        is_news = time <= not_after and not last - HOUR < time < last + MINUTE
+        is_news = time <= not_after and not last - HOUR < time < (last // MINUTE + 1) * MINUTE
         if is_news and (key in announced or len(announced) < 6 * MAX_STORES):
             announced[key] = time
             yield Broadcast(store, time, device)
