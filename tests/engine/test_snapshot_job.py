@@ -12,7 +12,7 @@ from basketwatch.master.data import MasterData, Product
 from basketwatch.master.settings import MoneySettings
 from basketwatch.simulator.chain import Chain
 from basketwatch.simulator.planted import LONG_FITTING
-from basketwatch.visits.records import Add, Measures, Retract, Watermark
+from basketwatch.visits.records import Add, Measures, Retract, Shelf, Watermark
 
 
 def last_snapshot(engine):
@@ -136,6 +136,22 @@ def test_flavours_are_one_theme_where_categories_are_fine(categories, themes):
     products += [Product(f"item-{n}", category=str(n % categories)) for n in range(50)]
     adds = visits(*((15, items, ()) for items in pairs + [(p.sku,) for p in products[8:]]))
     assert len(snapshot_of(adds, MasterData({p.sku: p for p in products})).themes) == themes
+
+
+def test_a_staple_ties_no_patterns_together_and_single_items_come_last():
+    partners = ["cereal", "cocoa", "cookies", "formula"]
+    pairs = [(40, tuple(sorted((partner, "milk"))), ()) for partner in partners]
+    others = [(100, ("milk",), ()), (2000, ("fuel",), ()), (100, ("gum",), ())]
+    snapshot = snapshot_of(visits(*pairs, *others, (10, ("fuel", "gum"), ())))
+    assert [len(theme.members) for theme in snapshot.themes] == [1] * 4
+    assert [len(pattern.items) for pattern in snapshot.patterns] == [2] * 5 + [1] * 3
+
+
+def test_a_class_where_a_pattern_can_occur_and_does_not_has_a_count_of_0():
+    others = [Add("all", s, "1", 1.0, f"{s}/not fitted", ("jeans",), (1,)) for s in ("a", "b")]
+    shelf = Shelf("all", "belt", "a/*", 1.0)
+    snapshot = snapshot_of([*visits((20, ("belt", "jeans"), ())), *others, shelf])
+    assert snapshot.patterns[0].class_counts == {"a/not fitted": 0, "ginza": 20}
 
 
 @pytest.mark.parametrize(("decimals", "price"), [(2, 59), (0, 5900)])

@@ -176,6 +176,7 @@ def test_a_result_is_a_sequence_and_a_frame():
         ({"min_support": "auto"}, "min_support must be a share"),
         ({"min_count": 0}, "min_count must be an integer"),
         ({"min_count": 0.5}, "min_count must be an integer"),
+        ({"max_length": 0}, "max_length must be an integer"),
         ({"target": "frequent"}, "target must be"),
         ({"item_classes": ["x"]}, "item_classes must map"),
         ({"item_classes": {"a": "x"}}, r"item_classes\['a'\] must be a list"),

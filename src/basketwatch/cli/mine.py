@@ -45,6 +45,9 @@ def mine(
     target: Annotated[
         Literal["closed", "all", "maximal"], typer.Option(help="Which patterns.")
     ] = "closed",
+    max_length: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Only patterns of at most N items.")
+    ] = None,
     rank: Annotated[
         Literal["interest", "support", "count", "lift", "utility"],
         typer.Option(help="What comes first."),
@@ -117,14 +120,14 @@ def mine(
             loaded = mining.at_level(loaded, known, level, reading.note)
         kept = mining.without(loaded, set(exclude or ()), bulk, reading.note)
         top = top or (None if as_json or out else _SHOWN)
-        patterns = mining.search(kept, share, min_count, target)
+        patterns = mining.search(kept, share, min_count, target, max_length)
         findings, count = mining.find(kept, patterns, rank, min_utility, top)
     if share is None and patterns.min_support != mining.DEFAULT_SUPPORT:
         say(
             f"No combination reaches the default `--min-support` of {mining.DEFAULT_SUPPORT}, so "
             f"it was lowered to {patterns.min_support:f}."
         )
-    if count and not mining.combines(patterns) and len(kept.items) > len(kept):
+    if count and max_length != 1 and not mining.combines(patterns) and len(kept.items) > len(kept):
         lower = "`--min-count`" + (" or `--min-support`" if share else "")
         say(f"These are single items: lower {lower} to find combinations.")
     title = f"{counted(count, 'pattern')} ({target}) in {counted(len(kept), 'basket')}"

@@ -1,5 +1,6 @@
 """Patterns as a table for people."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -49,7 +50,7 @@ def snapshot_table(
         if pattern.tried:
             words = f"tried {in_words(pattern.tried, names)}" + (words and f"; bought {words}")
         utility = in_units(pattern.utility, decimals) if any(p.utility for p in best) else ""
-        most = sorted(pattern.class_counts, key=lambda name: -pattern.class_counts[name])
+        most = [name for name, count in Counter(pattern.class_counts).most_common() if count]
         classes = some_of(most) if len(snapshot.class_counts) > 1 else ""
         rows.append((words, pattern.count, pattern.total, pattern.lift, utility, classes))
     return pattern_table(title, rows)

@@ -87,15 +87,19 @@ def without(loaded: Loaded, exclude: Collection[str], bulk: int | None, note: No
 
 
 def search(
-    baskets: Baskets, min_support: Decimal | None, min_count: int, target: Target
+    baskets: Baskets,
+    min_support: Decimal | None,
+    min_count: int,
+    target: Target,
+    max_length: int | None,
 ) -> Patterns:
     """With no `min_support`, the default falls tenfold at a time until a combination shows."""
     support = DEFAULT_SUPPORT if min_support is None else min_support
-    found = first = characteristic(baskets, support, min_count, target)
+    found = first = characteristic(baskets, support, min_count, target, None, max_length)
     with suppress(ValueError):  # The search has grown too large.
         while min_support is None and support * len(baskets) > min_count and not combines(found):
             support /= 10
-            found = characteristic(baskets, support, min_count, target)
+            found = characteristic(baskets, support, min_count, target, None, max_length)
     return found if combines(found) or not len(first) else first
 
 

@@ -42,7 +42,7 @@ class Pattern(Struct, kw_only=True, gc=False):
     rules: tuple[Rule, ...] = ()
     """Best first."""
     class_counts: dict[str, int] = field(default_factory=dict)
-    """`count`, by class. The sizes of the classes are the snapshot's `class_counts`."""
+    """`count` in each class where it can occur, even 0. Their sizes are in the snapshot's."""
 
 
 class Row(Struct, kw_only=True):

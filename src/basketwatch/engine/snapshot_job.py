@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
 from hashlib import blake2b
 from itertools import chain, pairwise
 from typing import Any
@@ -25,8 +26,10 @@ from basketwatch.engine.snapshot import DETAILED, Pattern, Row, Snapshot, Theme
 from basketwatch.master.catalog import Catalog
 from basketwatch.mining import growth, ranking
 from basketwatch.mining.baskets import Baskets
+from basketwatch.mining.growth.database import count_codes
 from basketwatch.mining.summary import find_themes
-from basketwatch.visits.records import TRIED, bought_and_tried
+from basketwatch.mining.vocabulary import Name
+from basketwatch.visits.records import BOUGHT, TRIED, bought_and_tried
 
 _RUN = 200
 _MANY_CATEGORIES = 40
@@ -102,12 +105,12 @@ class SnapshotJob:
         names = list(map(str, self.baskets.class_names))
         rules = rules_of(first, counted, self.catalog)
         ranges = pairwise([0, *counted.classes.cumsum().tolist()])
-        for pattern, own, (low, high) in zip(patterns, rules, ranges, strict=False):
+        zeros = cache(lambda classes: dict.fromkeys(sorted(map(str, classes)), 0))
+        for pattern, found, own, (low, high) in zip(patterns, first, rules, ranges, strict=False):
             classes, counts = counted.by_class[low:high].T.tolist()
             pattern.rules = own
-            pattern.class_counts = dict(
-                sorted(zip(map(names.__getitem__, classes), counts, strict=True))
-            )
+            pattern.class_counts = zeros(found.classes).copy()
+            pattern.class_counts.update(zip(map(names.__getitem__, classes), counts, strict=True))
 
     def _names(self, parts: Iterable[Pattern | Row]) -> dict[str, str]:
         items = sorted({item for part in parts for item in chain(part.items, part.tried)})
@@ -120,12 +123,22 @@ class SnapshotJob:
         fine = len(set(categories.values())) >= _MANY_CATEGORIES
         return {item: (fine and categories[item]) or self.catalog.style(item) for item in items}
 
+    def _shares(self, kinds: dict[str, str]) -> dict[Name, float]:
+        """Estimate the share of the transactions that buy each kind, from those of its items."""
+        baskets, sold = self.baskets, Counter[Name]()
+        counts = count_codes(baskets.items, len(baskets.item_names)).tolist()
+        for name, count in zip(map(str, baskets.item_names), counts, strict=True):
+            if count and name[0] == BOUGHT and name[1:] in kinds:
+                sold[kinds[name[1:]]] += count
+        return {kind: count / len(baskets) for kind, count in sold.items()}
+
     def _themes(self, patterns: list[Pattern], findings: int) -> list[Theme]:
         """Of the findings, if any. An outfit is one theme in all its sizes, tried or bought."""
         kinds, grouped = self._kinds(patterns), patterns[: findings or None]
         itemsets = [{kinds[item] for item in one.items + one.tried} for one in grouped]
+        found = find_themes(itemsets, [one.support for one in grouped], shares=self._shares(kinds))
         themes = []
-        for representative, places in find_themes(itemsets, [one.support for one in grouped]):
+        for representative, places in found:
             members = [patterns[place] for place in places]
             supports = [member.support for member in members]
             themes.append(

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from basketwatch.mining.associations import MinedPatterns
 from basketwatch.mining.baskets import encode
-from basketwatch.mining.growth import Patterns, characteristic
+from basketwatch.mining.growth import characteristic
 from basketwatch.mining.growth.goal import Share, Target
 from basketwatch.mining.vocabulary import Vocabulary
 
@@ -19,7 +20,8 @@ def mine(
     *,
     basket: str | None = None,
     item: str | None = None,
-) -> Patterns:
+    max_length: int | None = None,
+) -> MinedPatterns:
     """Find the patterns that are frequent within the classes where they can occur.
 
     >>> baskets = [["jeans", "belt"], ["jeans", "belt"], ["jeans"], ["jeans"], ["jeans"]]
@@ -39,6 +41,7 @@ def mine(
         item_classes: For any item, classes where it can occur besides those where it is seen.
         basket: The frame's column that tells baskets apart.
         item: The frame's column of items.
+        max_length: Only the patterns of at most this many items.
 
     Raises:
         ValueError: For a bad argument, or a result too large to hold.
@@ -59,4 +62,5 @@ def mine(
             encoded = frames.from_one_hot(baskets, basket, classes)
         else:
             encoded = frames.from_frame(baskets, basket, item, classes)
-    return characteristic(encoded, min_support, min_count, target, item_classes)
+    found = characteristic(encoded, min_support, min_count, target, item_classes, max_length)
+    return MinedPatterns(encoded, found)

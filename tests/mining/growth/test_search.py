@@ -33,6 +33,14 @@ def small_windows(draw):
     return [basket + everywhere for basket, _ in rows], [class_ for _, class_ in rows], declared
 
 
+def assert_brute_force(arguments):
+    expected = oracle.characteristic(*arguments)
+    assert oracle.as_dict(mine(*arguments)) == expected
+    for length in (1, 2, 3):
+        short = {items: fields for items, fields in expected.items() if len(items) <= length}
+        assert oracle.as_dict(mine(*arguments, max_length=length)) == short
+
+
 def chain(seed, size, items, stores, longest):
     """Stores of unequal size, each with its own range, and items that go together."""
     chance = random.Random(seed)
@@ -52,7 +60,7 @@ def chain(seed, size, items, stores, longest):
 def test_small_windows_equal_brute_force(target, window, min_support, min_count):
     baskets, classes, declared = window
     arguments = baskets, classes, min_support, min_count, target, declared
-    assert oracle.as_dict(mine(*arguments)) == oracle.characteristic(*arguments)
+    assert_brute_force(arguments)
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -67,7 +75,11 @@ def test_small_windows_equal_brute_force(target, window, min_support, min_count)
 )
 def test_chains_equal_brute_force(target, seed, size, items, stores, min_support, min_count):
     arguments = *chain(seed, size, items, stores, 6), min_support, min_count, target
-    assert oracle.as_dict(mine(*arguments)) == oracle.characteristic(*arguments)
+    assert_brute_force(arguments)
+
+
+def test_the_pairs_of_a_long_repeated_basket_are_found_without_its_other_subsets():
+    assert len(mine([range(200)] * 5, target="all", max_length=2)) == 200 * 201 // 2
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -9,7 +9,7 @@ import numpy as np
 from basketwatch.mining.blocks import WORDS_PER_BLOCK, count_blocks, intersect_blocks
 from basketwatch.mining.compiled import Record, Words, popcount, step, trailing_zeros
 from basketwatch.mining.growth.database import Database
-from basketwatch.mining.growth.goal import ALL, MAXIMAL, Goal
+from basketwatch.mining.growth.goal import ALL, MAXIMAL, Goal, absorbs
 from basketwatch.mining.growth.lists import WORK_PER_TRANSACTION, keep_marked
 from basketwatch.mining.growth.stack import Stack, extend_perfectly, set_candidate
 
@@ -25,7 +25,7 @@ def count(goal: Goal, stack: Stack, parent: Record, node: Record, chosen: int) -
     first = node.tail = end = parent.end + excluded
     for candidate in stack.candidates[chosen + 1 : parent.end]:
         shared = _count_both(words, own, candidate.place, width)
-        if shared == whole:
+        if shared == whole and absorbs(goal):
             extend_perfectly(stack, node, candidate.item)
         else:
             set_candidate(stack.candidates[np.uint64(end)], candidate.item, shared, candidate.place)

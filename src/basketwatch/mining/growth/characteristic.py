@@ -8,7 +8,7 @@ import numpy as np
 from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.growth import workers
 from basketwatch.mining.growth.database import rank
-from basketwatch.mining.growth.goal import MAXIMAL, Goal, Share, Target
+from basketwatch.mining.growth.goal import ANY_LENGTH, MAXIMAL, Goal, Share, Target
 from basketwatch.mining.growth.patterns import ItemClasses, Patterns
 from basketwatch.mining.holders import outermost
 from basketwatch.mining.vocabulary import MISSING, Name, Vocabulary
@@ -26,15 +26,19 @@ def characteristic(
     min_count: int,
     target: Target = "closed",
     item_classes: Mapping[Any, Iterable[Any]] | None = None,
+    max_length: int | None = None,
 ) -> Patterns:
     """An item can occur in the classes where it is seen, and in those of `item_classes[item]`."""
-    goal = Goal.of(min_support, min_count, target, len(baskets))
+    goal = Goal.of(min_support, min_count, target, len(baskets), max_length)
     ranking = rank(baskets, goal.min_count, *_as_masks(item_classes))
+    # With classes, a superset can be characteristic although none with one more item is.
+    sifted = goal.target == MAXIMAL and np.count_nonzero(ranking.database.class_sizes) > 1
+    searched = goal._replace(max_length=ANY_LENGTH) if sifted else goal
     work = MAX_WORK + MAX_WORK_PER_ENTRY * len(baskets.items)
     limits = workers.Limits(work, MAX_BYTES, MAX_PATTERNS)
     advice = f"raise min_count (now {min_count}) or min_support (now {min_support})"
     try:
-        found = workers.find(ranking, goal, limits, workers.available_threads())
+        found = workers.find(ranking, searched, limits, workers.available_threads())
     except workers.TooLargeError:
         if fewer := {"all": "closed", "closed": "maximal"}.get(target):
             advice += f', or use the target "{fewer}"'
@@ -44,9 +48,9 @@ def characteristic(
             f"too many combinations to search: {advice}, or leave out the largest baskets"
         ) from None
     patterns = Patterns(*found, ItemClasses.of(ranking), min_support, min_count)
-    if goal.target == MAXIMAL and np.count_nonzero(ranking.database.class_sizes) > 1:
-        # With classes, a superset can be characteristic although none with one more item is.
-        return patterns.take(outermost(patterns.itemsets))
+    if sifted:
+        maximal = outermost(patterns.itemsets)
+        return patterns.take(maximal[np.diff(patterns.itemsets.starts)[maximal] <= goal.max_length])
     return patterns
 
 

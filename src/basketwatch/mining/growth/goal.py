@@ -13,6 +13,8 @@ Share = float | Decimal | Fraction
 CLOSED, ALL, MAXIMAL = range(3)
 _TARGETS = {"closed": CLOSED, "all": ALL, "maximal": MAXIMAL}
 
+ANY_LENGTH = 2**31 - 1
+
 _NEGLIGIBLE = Decimal("1e-30")
 """Below any support that a pattern can have."""
 
@@ -22,16 +24,35 @@ class Goal(NamedTuple):
     min_count: int
     numerator: int
     denominator: int
+    max_length: int
 
     @classmethod
-    def of(cls, min_support: Share | None, min_count: int, target: str, size: int) -> "Goal":
+    def of(
+        cls,
+        min_support: Share | None,
+        min_count: int,
+        target: str,
+        size: int,
+        max_length: int | None = None,
+    ) -> "Goal":
         """The goal for `size` transactions. Raises ValueError for a bad argument."""
         if not isinstance(target, str) or target not in _TARGETS:
             raise ValueError(f'target must be "closed", "all" or "maximal", not {target!r}')
-        if isinstance(min_count, bool) or not isinstance(min_count, Integral) or min_count < 1:
-            raise ValueError(f"min_count must be an integer of 1 or more, not {min_count!r}")
+        count = _positive("min_count", min_count, size + 1)
+        length = _positive(
+            "max_length", ANY_LENGTH if max_length is None else max_length, ANY_LENGTH
+        )
         share = _round_up(_as_typed(min_support), max(size, 1))
-        return cls(_TARGETS[target], min(int(min_count), size + 1), *share.as_integer_ratio())
+        return cls(_TARGETS[target], count, *share.as_integer_ratio(), length)
+
+
+@step
+def absorbs(goal: Goal) -> bool:
+    """Whether perfect extensions join a pattern at once.
+
+    If all patterns up to a length are wanted they do not, since most choices of them are too long.
+    """
+    return goal.target != ALL or goal.max_length == ANY_LENGTH
 
 
 @step
@@ -44,6 +65,12 @@ def reaches(goal: Goal, count: int, total: int) -> bool:
 def least_count(goal: Goal, total: int) -> int:
     """The least count that reaches the support threshold among `total` transactions."""
     return (total * goal.numerator + goal.denominator - 1) // goal.denominator
+
+
+def _positive(name: str, value: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
+        raise ValueError(f"{name} must be an integer of 1 or more, not {value!r}")
+    return min(int(value), most)
 
 
 def _as_typed(min_support: Share | None) -> Fraction:

@@ -11,7 +11,7 @@ import numpy as np
 from basketwatch.mining.blocks import ITEMS_PER_BLOCK, copy_block, fill_block
 from basketwatch.mining.compiled import Record, step
 from basketwatch.mining.growth.database import Database
-from basketwatch.mining.growth.goal import ALL, Goal
+from basketwatch.mining.growth.goal import ALL, Goal, absorbs
 from basketwatch.mining.growth.stack import (
     NEVER,
     Stack,
@@ -79,7 +79,7 @@ def count(goal: Goal, stack: Stack, node: Record, added: int) -> bool:
         counts[item] = 0
     sort_candidates(stack, node.first, frequent)
     for candidate in stack.candidates[node.first : frequent]:
-        if candidate.count < node.count:
+        if candidate.count < node.count or not absorbs(goal):
             node.tail += candidate.item < added
             stack.candidates[node.end] = candidate
             node.end += 1

@@ -1,6 +1,6 @@
 """Characteristic patterns, as a result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -105,20 +105,21 @@ class Patterns(Result[Pattern]):
         starts = np.concatenate([[0], flags.sum(axis=1, dtype=np.int64).cumsum()])
         return Itemsets(starts, flags.nonzero()[1].astype(np.int32), names), which.ravel()
 
-    def _entries(self, start: int, stop: int) -> list[Pattern]:
+    def fields(self, start: int, stop: int) -> tuple[Iterable[Any], ...]:
+        """Give the patterns from `start` up to `stop` as a column for each field of `Pattern`."""
         distinct, which = self._pattern_classes(start, stop)
         classes = distinct.frozen(0, len(distinct))
         counts, totals = self.counts[start:stop], self.totals[start:stop]
-        return list(
-            map(
-                Pattern,
-                self.itemsets.frozen(start, stop),
-                counts.tolist(),
-                totals.tolist(),
-                (counts / totals).tolist(),
-                map(classes.__getitem__, which.tolist()),
-            )
+        return (
+            self.itemsets.frozen(start, stop),
+            counts.tolist(),
+            totals.tolist(),
+            (counts / totals).tolist(),
+            map(classes.__getitem__, which.tolist()),
         )
+
+    def _entries(self, start: int, stop: int) -> list[Pattern]:
+        return list(map(Pattern, *self.fields(start, stop)))
 
     def to_polars(self) -> "pl.DataFrame":
         import polars as pl

@@ -25,7 +25,7 @@ from numba.extending import intrinsic
 from basketwatch.mining.compiled import Int64s, Record, in_place_kernel, stage, step
 from basketwatch.mining.growth import bitmaps, bounds, lists, trail
 from basketwatch.mining.growth.database import Database
-from basketwatch.mining.growth.goal import MAXIMAL, Goal, reaches
+from basketwatch.mining.growth.goal import ALL, MAXIMAL, Goal, reaches
 from basketwatch.mining.growth.stack import (
     NEVER,
     NO_ITEM,
@@ -106,12 +106,14 @@ def _visit(database: Database, goal: Goal, stack: Stack, depth: int, chosen: int
         transactions = stack.lists[start : start + node.listed]
         if not bounds.bound_by_class(database, goal, stack, node, transactions):
             return False
-    if node.width:
+    if goal.target == ALL and node.length == goal.max_length:
+        closed = True  # It cannot grow, and so needs no candidates.
+    elif node.width:
         closed = bitmaps.count(goal, stack, parent, node, chosen)
     else:
         lists.gather(database, stack, node)
         closed = lists.count(goal, stack, node, candidate.item)
-    if not closed:
+    if not closed or node.length > goal.max_length:
         return False
 
     bounds.copy_class(stack.pattern_classes[depth - 1], pattern_class)
@@ -119,7 +121,7 @@ def _visit(database: Database, goal: Goal, stack: Stack, depth: int, chosen: int
         node.total -= bounds.narrow(database, pattern_class, max(item, ~item))
     if node.length and reaches(goal, node.count, node.total) and not _outgrown(goal, stack, node):
         trail.append(stack, node)
-    return bool(node.tail < node.end)
+    return bool(node.tail < node.end and node.length < goal.max_length)
 
 
 @step

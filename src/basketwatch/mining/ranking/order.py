@@ -1,4 +1,4 @@
-"""Score the patterns, and put the best first.
+"""Score the patterns, and put the best first. Single items come after every combination.
 
     evidence = (f * ln(f / e) - (f - e)) * sources / f * pace ** 2
     score    = evidence * (1 + worth)
@@ -73,7 +73,7 @@ def best_first(
     families, fingerprints = _by_name(sets, family)
     mixed = np.minimum.reduceat(families, firsts) < np.maximum.reduceat(families, firsts)
     counted = tally(baskets, patterns, np.where(mixed.repeat(sizes), families, sets.codes))
-    expected = np.maximum.reduceat(counted.part * counted.rest, firsts) / patterns.totals
+    expected = counted.expected(patterns)
     earned = np.zeros_like(counts) if baskets.utilities is None else utilities(baskets, sets)
     ratio = np.maximum(counts / (expected + 1), 1)
     pace = np.minimum.reduceat(_paces(baskets)[sets.codes], firsts)
@@ -81,7 +81,7 @@ def best_first(
     scores = evidence * (1 + _worth(baskets, earned / counts))
 
     weak = evidence < STRONG
-    order = np.lexsort((np.add.reduceat(fingerprints, firsts), -counts, -scores, weak))
+    order = np.lexsort((np.add.reduceat(fingerprints, firsts), -counts, -scores, sizes == 1, weak))
     findings = order[: np.count_nonzero(~weak)]
     rounds = rounds_of(sets.starts, families, counts.repeat(sizes) / counted.part, findings)
     findings[:] = findings[np.argsort(rounds, stable=True)]

@@ -6,6 +6,7 @@ import numpy as np
 
 from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.compiled import (
+    Floats,
     Int64s,
     Words,
     in_place_kernel,
@@ -34,6 +35,12 @@ class Tally(NamedTuple):
     """and their summed sizes."""
     by_class: Int64s
     """If asked for: rows of a class and a count, `classes[p]` of them for each pattern in turn."""
+
+    def expected(self, patterns: Patterns) -> Floats:
+        """Give the most that chance would give, over the splits of a part from the rest."""
+        firsts = patterns.itemsets.starts[:-1]
+        counts: Floats = np.maximum.reduceat(self.part * self.rest, firsts) / patterns.totals
+        return counts
 
 
 class _Scratch(NamedTuple):

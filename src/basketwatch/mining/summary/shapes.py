@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from basketwatch.mining.associations import MinedPatterns
 from basketwatch.mining.compiled import Floats, Int32s, Int64s
 from basketwatch.mining.growth.patterns import Patterns
 from basketwatch.mining.itemsets import Itemsets
@@ -55,7 +56,7 @@ def of_patterns(patterns: Sequence[Any]) -> Shapes:
     if isinstance(patterns, UncertainPatterns):
         runs = (patterns.run_attribute, patterns.run_low, patterns.run_high)
         return _of_runs(patterns.itemsets, patterns.expected_supports, patterns.attributes, *runs)
-    if isinstance(patterns, Patterns):
+    if isinstance(patterns, Patterns | MinedPatterns):
         return _of_items(patterns.itemsets, patterns.supports)
     if all(hasattr(pattern, "intervals") for pattern in patterns):
         return _of_intervals(patterns)
