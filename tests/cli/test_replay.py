@@ -14,6 +14,7 @@ from tests.visits.scenes import in_order, sale, stay, void
 RESULTS = [
     "alerts.jsonl",
     "dashboard.html",
+    "history",
     "patterns.jsonl",
     "rejects.jsonl",
     "transactions.jsonl",

@@ -1,6 +1,7 @@
 """The history's files against a plain dict of what was written."""
 
-from datetime import UTC, date, datetime, timedelta
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from random import Random
@@ -15,8 +16,10 @@ from basketwatch.engine.settings import EngineSettings
 from basketwatch.history import visits
 from basketwatch.history.entries import Mined, entries_of
 from basketwatch.history.reader import History
+from basketwatch.history.recorder import Recorder
 from basketwatch.history.tables import DAILY
-from basketwatch.history.writer import Writer
+from basketwatch.history.writer import DamagedFileError, Writer
+from basketwatch.master.calendar import Calendar, Hours, Promotion
 from basketwatch.master.data import MasterData, Product, StoreFacts
 from basketwatch.master.settings import ItemSettings, MoneySettings
 from basketwatch.settings import DAY, HOUR
@@ -54,11 +57,11 @@ def contents(folder):
     history, found = History(folder), {}
     for table in ("visits", "lines", "tries"):
         assert history.scan(table).drop("revenue", strict=False).collect().schema == DAILY[table]
-    for day, store, number, id, time in column(
+    for day, store, number, id, moment in column(
         folder, "visits", "day", "store", "visit", "id", "time"
     ):
         assert number not in found
-        found[number] = (day, store, id, time.timestamp(), [], [])
+        found[number] = (day, store, id, moment.timestamp(), [], [])
     for place, table in ((4, "lines"), (5, "tries")):
         for number, sku in column(folder, table, "visit", "sku"):
             found[number][place].append(sku)
@@ -152,12 +155,12 @@ def test_a_mended_catalog_mends_the_past_even_if_the_writer_stops_half_way(tmp_p
     lines = [line(GTIN), line("old", sku="sock"), line("", tag="t1"), line("sock"), line("other")]
     opened(tmp_path, wrong).write([Visit("soho", "1", START + n * DAY, lines) for n in range(3)])
     right = MasterData(wrong.products | {GTIN: shirt, "old": shirt}, {"t1": "sock"})
-    assert opened(tmp_path, right).mend()
+    opened(tmp_path, right).mend()
     writer = opened(tmp_path, right)
-    while writer.mend():
-        pass
+    while writer.unmended:
+        writer.mend()
     assert column(tmp_path, "lines", "sku") == ["shirt", "shirt", "sock", "sock", "other"] * 3
-    assert not opened(tmp_path, right).mend()
+    assert not opened(tmp_path, right).unmended
 
 
 def test_a_product_that_leaves_the_catalog_keeps_its_name_and_its_barcode(tmp_path):
@@ -175,6 +178,57 @@ def test_a_product_that_leaves_the_catalog_keeps_its_name_and_its_barcode(tmp_pa
         ("sock", None, True, False),
     ]
     assert History(tmp_path).about.items == items
+
+
+def test_the_calendar_comes_back_whole_with_the_dates_of_earlier_files(tmp_path):
+    evenings = Hours(weekdays=frozenset([4]), daily=(timedelta(hours=18), timedelta(hours=26)))
+    refit = Hours(closed=True, stores=frozenset(["soho"]), start=datetime.combine(NOON, time(9)))
+    sales = [
+        Promotion(
+            name=f"{year}", items=frozenset("a"), first=date(year, 1, 2), last=date(year, 2, 1)
+        )
+        for year in (2025, 2026, 2027)
+    ]
+    opened(tmp_path, MasterData(calendar=Calendar([evenings], sales)))
+    for _ in range(2):
+        opened(tmp_path, MasterData(calendar=Calendar([evenings, refit], sales[1:2])))
+        assert History(tmp_path).master().calendar == Calendar([evenings, refit], sales[:2])
+
+
+def test_a_receipt_is_not_repeated_by_a_rebuild_that_no_longer_knows_its_number_as_reused(tmp_path):
+    writer = opened(tmp_path)
+    writer.write([Visit("soho", "7", START), Visit("soho", "7@2026-03-02T13:00Z", START + HOUR)])
+    writer.write([Cancelled("soho", "7", START), Visit("soho", "7", START + HOUR)])
+    assert column(tmp_path, "visits", "id", "time") == [("7", NOON + timedelta(hours=1))]
+
+
+def test_a_damaged_file_is_set_aside_and_the_writing_goes_on(tmp_path):
+    writer, later = opened(tmp_path), [Visit("soho", "2", START + 1, [line("jam")])]
+    writer.write([Visit("soho", "1", START, [line("tea")])])
+    (tmp_path / "2026-03-02" / "visits-0.parquet").write_bytes(b"PAR1")
+    with pytest.raises(DamagedFileError, match=r"visits-0\.damaged"):
+        writer.write(later)
+    writer.write(later)
+    assert column(tmp_path, "lines", "sku") == ["jam"]
+
+
+def test_a_reader_sees_whole_files_while_a_recorder_replaces_them(tmp_path):
+    writer, history, counts = opened(tmp_path), History(tmp_path), [0]
+
+    def write():
+        with Recorder(writer, live=True) as recorder:
+            for n in range(30):
+                recorder.add([Visit("soho", str(n), START, [line("tea")] * 100)])
+                recorder.flush()
+
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(write)
+        while not writing.done():
+            counts.append(history.scan("lines").select("revenue").collect().height)
+        writing.result()
+    assert counts == sorted(counts)
+    assert {count % 100 for count in counts} == {0}
+    assert len(column(tmp_path, "lines", "sku")) == 3000
 
 
 def test_a_return_is_tied_to_the_last_sale_of_its_tag_or_to_its_own_receipt(tmp_path):

@@ -45,8 +45,8 @@ class Daemon:
     def tally(self):
         return self.webhooks.tally()
 
-    def send(self, alerts=(), *, last=False):
-        for *key, value in self.ledger.changes() + self.delivery.checkpoint(alerts, last=last):
+    def send(self, alerts=(), **how):
+        for *key, value in self.ledger.changes() + self.delivery.checkpoint(alerts, **how):
             self.rows[tuple(key)] = value
             if value is None:
                 del self.rows[tuple(key)]
@@ -292,3 +292,26 @@ def test_bad_settings_are_refused_without_quoting_the_secret(fields):
     with pytest.raises(ValueError, match=r"url|header|kinds|secret") as error:
         settings(**fields)
     assert "s3cret" not in str(error.value)
+
+
+def test_of_the_alerts_of_a_backlog_only_those_that_still_fire_are_posted_even_after_a_kill():
+    now = msgspec.structs.replace(alert("now"), time=datetime.now(UTC))
+    with receiving() as endpoint:
+        hooks, rows = [settings(url=endpoint.url)], {}
+        with running(hooks, rows) as daemon:
+            daemon.send([alert("before")])
+        with running(hooks, rows, killed=True) as daemon:
+            daemon.send([alert("over"), alert("still"), alert("last")], behind=True)
+        with running(hooks, rows) as daemon:
+            ended = [alert(id, state="resolved") for id in ("over", "before", "last", "brief")]
+            daemon.send([*ended[:2], now], behind=True)
+            daemon.send([alert("brief"), *ended[2:]])
+            posts = daemon.run_until_posted(endpoint, 4)
+        assert endpoint.posts.empty()
+    assert [(post.body["id"], post.body["state"]) for post in posts] == [
+        ("before", "firing"),
+        ("before", "resolved"),
+        ("now", "firing"),
+        ("still", "firing"),
+    ]
+    assert not rows

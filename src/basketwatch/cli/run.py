@@ -18,6 +18,15 @@ def run(
             "--until-end", help="Stop at the end of the topics, and flush as `replay` does."
         ),
     ] = False,
+    history: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE...",
+            help="Warm a new daemon up from any files that `replay` reads. They may overlap the "
+            "topics, and are ignored once they have been read.",
+        ),
+    ] = None,
+    more_history: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
 ) -> None:
     """Run the daemon: events from Kafka in; snapshots, alerts and rejects out."""
     from basketwatch.config import load
@@ -25,6 +34,11 @@ def run(
 
     if role == "dashboard" and until_end:
         raise ValueError("the dashboard has no end to stop at: leave out --until-end")
+    if more_history and not history:
+        raise ValueError(f"put `--history` before {more_history[0]}, or leave it out")
+    if history and role:
+        raise ValueError("`--history` is for one process: for a group, `send` the files first")
+    past = [*(history or ()), *(more_history or ())]
     settings = load(config)
     logs.start()
     try:
@@ -33,9 +47,9 @@ def run(
             from basketwatch.daemon.group import dashboard, worker
 
             if role is None:
-                daemon.run(settings, config.parent, server, until_end=until_end)
+                daemon.run(settings, config.parent, server, past, until_end=until_end)
             elif role == "dashboard":
-                dashboard.run(settings, server)
+                dashboard.run(settings, config.parent, server)
             else:
                 worker.run(settings, role, server, until_end=until_end)
     except (ValueError, OSError) as error:

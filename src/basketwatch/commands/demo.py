@@ -3,12 +3,14 @@
 import gc
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import datetime, timedelta
 from itertools import groupby
 from math import inf
+from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
 from msgspec import structs
 
@@ -20,8 +22,12 @@ from basketwatch.engine.output import Reject
 from basketwatch.engine.settings import MiningSettings
 from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.events.types import Event, Sale
+from basketwatch.history.entries import entries_of
+from basketwatch.history.reader import History
+from basketwatch.history.recorder import Recorder
+from basketwatch.history.writer import Writer
 from basketwatch.master.settings import MoneySettings
-from basketwatch.settings import HOUR, MINUTE
+from basketwatch.settings import DAY, HOUR, MINUTE
 from basketwatch.simulator.chain import Chain
 from basketwatch.simulator.planted import Combination, DeadAntenna, TillOutage
 from basketwatch.web.server import CannotListenError
@@ -34,14 +40,22 @@ SPEED = 300
 
 _SHOPPERS = 320
 _STRIDE = MINUTE
+_KEEP = 60 * DAY
 _PAST_SNAPSHOT_HOURS = (14, 20)
 _WRONG_CLOCK = 0.0005
 """The share of receipts that come from a till whose clock is a year ahead."""
 
 
 class Demo:
-    def __init__(self, chain: Chain, engine: Engine, lock: threading.Lock, services: Services):
-        self.services = services
+    def __init__(
+        self,
+        chain: Chain,
+        engine: Engine,
+        lock: threading.Lock,
+        services: Services,
+        recorder: Recorder,
+    ):
+        self.services, self._recorder = services, recorder
         self._chain, self._engine, self._lock = chain, engine, lock
         self._random = Random(0)
         self._strides = groupby(chain.events(inf), lambda event: event.time.timestamp() // _STRIDE)
@@ -56,6 +70,7 @@ class Demo:
         self._engine.hold_snapshots = False
         while not any(isinstance(record, SnapshotJob) for record in self._step()):
             pass
+        self._recorder.flush()
         self.services.monitor.sample()
         self.services.report(ready=True, lag=0)
 
@@ -80,10 +95,14 @@ class Demo:
             refusals = self._engine.feed(events, self._now.timestamp() + HOUR, source)
             output: list[object] = [*self._engine.take()]
         output += [Reject.of(source(at), reason) for at, reason in refusals]
-        self.services.show(output)
+        self._show(output)
         jobs = [record for record in output if isinstance(record, SnapshotJob)]
-        self.services.show([snapshot for job in jobs for snapshot in job.attempt()])
+        self._show([snapshot for job in jobs for snapshot in job.attempt()])
         return output
+
+    def _show(self, records: Sequence[object]) -> None:
+        self.services.show(records)
+        self._recorder.add(entries_of(records, self._now))
 
     def _as_sent(self, event: Event) -> Event:
         if isinstance(event, Sale) and self._random.random() < _WRONG_CLOCK:
@@ -123,9 +142,14 @@ def started(port: int) -> Iterator[Demo]:
     engine = Engine(config, chain.master, every=HOUR)
     gc.freeze()  # or each full collection walks all that numba has imported
     with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="basketwatch-demo-")))
+        writer = Writer(folder)
+        writer.describe(config, chain.master)
+        recorder = stack.enter_context(Recorder(writer, live=True, keep=_KEEP))
+        history = History(folder)
         try:
-            services = stack.enter_context(serve(config, engine, lock))
+            services = stack.enter_context(serve(config, engine, lock, history=history))
         except CannotListenError:
             anywhere = structs.replace(config, web=WebSettings(port=0))
-            services = stack.enter_context(serve(anywhere, engine, lock))
-        yield Demo(chain, engine, lock, services)
+            services = stack.enter_context(serve(anywhere, engine, lock, history=history))
+        yield Demo(chain, engine, lock, services, recorder)

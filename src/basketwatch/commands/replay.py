@@ -1,11 +1,9 @@
 """The engine on files."""
 
-import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -14,18 +12,22 @@ from basketwatch.alerts.alert import Alert
 from basketwatch.alerts.watch import hopeless
 from basketwatch.config import Config
 from basketwatch.engine.engine import Engine
-from basketwatch.engine.output import Reject, rejects_of
+from basketwatch.engine.output import Reject
 from basketwatch.engine.snapshot import Snapshot
 from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.files import master, results
 from basketwatch.files.columns import listed
-from basketwatch.files.events import Batch, EventFiles
+from basketwatch.files.events import EventFiles
+from basketwatch.files.feeding import fed
 from basketwatch.files.sources import Note, Source, refuse_to_overwrite
+from basketwatch.history.entries import entries_of
+from basketwatch.history.recorder import Recorder
+from basketwatch.history.settings import FOLDER
+from basketwatch.history.writer import Writer
 from basketwatch.master.catalog import Catalog
 from basketwatch.master.classes import UNKNOWN
 from basketwatch.master.data import MasterData, Product
 from basketwatch.master.settings import ItemSettings
-from basketwatch.settings import HOUR
 from basketwatch.web.report import Report
 
 _MAX_JOBS = 2
@@ -78,6 +80,7 @@ def replay(
 
     def publish(records: Sequence[object], shown: Sequence[object]) -> None:
         written.write(records)
+        recorder.add(entries_of(records))
         summary.count(records)
         report.show(shown)
 
@@ -85,15 +88,18 @@ def replay(
         while len(waiting) > leave:
             publish(*waiting.popleft().result())
 
-    with results.writing(out) as written, ThreadPoolExecutor(1) as miner:
-        for output in _output(engine, files):
-            records = [record for record in output if type(record) is not SnapshotJob]
-            publish(records, records)
-            for job in (record for record in output if type(record) is SnapshotJob):
-                waiting.append(miner.submit(_mine, job, named))
-                publish_snapshots(leave=_MAX_JOBS)
-            progress(files.share)
-        publish_snapshots(leave=0)
+    with results.writing(out, note) as written:
+        recorder = Recorder(Writer(written.folder / FOLDER), live=False)
+        with recorder, ThreadPoolExecutor(1) as miner:
+            recorder.describe(config, known, files.names)
+            for output in _output(engine, files):
+                records = [record for record in output if type(record) is not SnapshotJob]
+                publish(records, records)
+                for job in (record for record in output if type(record) is SnapshotJob):
+                    waiting.append(miner.submit(_mine, job, named))
+                    publish_snapshots(leave=_MAX_JOBS)
+                progress(files.share)
+            publish_snapshots(leave=0)
         report.write(written.folder / results.REPORT)
         summary.transactions = written.transactions
     for mismatch in _mismatches(known, engine, summary.final):
@@ -136,22 +142,7 @@ def _mine(job: SnapshotJob, named: Catalog | None) -> tuple[list[Snapshot], list
 
 
 def _output(engine: Engine, files: EventFiles) -> Iterator[Sequence[object]]:
-    not_after = time.time() + HOUR
     for batch in files:
-        if refusals := engine.feed(batch.events, not_after, partial(_source, batch)):
-            yield _rejects(batch, refusals, originals=engine.settings.rejects.originals)
-        yield engine.take()
+        yield fed(engine, batch)
     engine.finish()
     yield engine.take()
-
-
-def _source(batch: Batch, position: int) -> str:
-    return batch.origin(position).source
-
-
-def _rejects(batch: Batch, refusals: list[tuple[int, str]], *, originals: bool) -> list[Reject]:
-    refused = ((batch.origin(position), reason) for position, reason in refusals)
-    return rejects_of(
-        (origin.source, reason, origin.original if originals else None)
-        for origin, reason in refused
-    )

@@ -2,13 +2,16 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from basketwatch.alerts.alert import Alert
 from basketwatch.daemon import logs
 from basketwatch.daemon.commit import Checkpoint, Committer
+from basketwatch.daemon.history import HistorySink
+from basketwatch.daemon.present import Present
 from basketwatch.daemon.recovery import furthest
 from basketwatch.daemon.repeats import Repeats
 from basketwatch.daemon.snapshots import Snapshots
@@ -17,6 +20,7 @@ from basketwatch.daemon.watchdog import Watchdog
 from basketwatch.engine.output import Reject
 from basketwatch.engine.snapshot import Snapshot
 from basketwatch.engine.snapshot_job import SnapshotJob
+from basketwatch.history.entries import Entry, entries_of
 from basketwatch.kafka.cluster import Offsets
 from basketwatch.kafka.messages import Record
 from basketwatch.kafka.reader import Reader
@@ -35,6 +39,8 @@ class _Pending:
     """What has happened since the last checkpoint."""
 
     records: list[Record] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    """For the history."""
     reject_bytes: int = 0
     envelope_bytes: int = 0
     news: bool = False
@@ -48,11 +54,11 @@ class _Pending:
     @property
     def large(self) -> bool:
         size = self.reject_bytes + self.envelope_bytes
-        return len(self.records) > _MOST_RECORDS or size > _MOST_BYTES
+        return max(len(self.records), len(self.entries)) > _MOST_RECORDS or size > _MOST_BYTES
 
     @property
     def due(self) -> bool:
-        wait = _COMMIT_EVERY if self.news or self.records else _COMMIT_IDLE
+        wait = _COMMIT_EVERY if self.news or self.records or self.entries else _COMMIT_IDLE
         return self.alert or self.large or self.age > wait
 
 
@@ -63,6 +69,7 @@ class Loop:
     committer: Committer
     repeats: Repeats
     delivery: Delivery
+    history: HistorySink
     report: Callable[[bool, int], None]
     """Told whether the loop is ready, and its lag."""
     watchdog: Watchdog
@@ -70,12 +77,21 @@ class Loop:
 
     def __post_init__(self) -> None:
         self._pending = _Pending()
-        self._snapshots = Snapshots()
+        self._snapshots, self._present = Snapshots(), Present()
         self._commits = ThreadPoolExecutor(1, "commit")
         self._committing: Future[None] = self._commits.submit(lambda: None)
         self._published_until: Offsets = {}
         self._gaps = 0
         self._logged = time.monotonic()
+
+    def warm_up(self, steps: Iterable[Step], published_until: Offsets) -> None:
+        """Take steps that are not the source's: silently, if Kafka shows that they were taken."""
+        self._published_until = published_until
+        for step in steps:
+            self._collect(step, wait=True)
+            self._commit_if_due()
+            if self.stopping.is_set():
+                return
 
     def rebuild(self, published_until: Offsets) -> None:
         """Read up to these offsets, and publish only that of what they cause which Kafka lacks."""
@@ -91,6 +107,7 @@ class Loop:
         self.source.stop_at(until)
         while not self.stopping.is_set() and not self.source.stopped:
             batch = self.watchdog.insist("input from Kafka", self.source.read)
+            self._present.note(batch, self.source.clear)
             wanted = self._snapshots.wanted(behind=not batch.idle) and not self._published_until
             self._collect(self.stage.process(batch, snapshots=wanted))
             self._pending.news |= bool(batch.records)
@@ -101,6 +118,7 @@ class Loop:
     def flush(self) -> None:
         """The input has ended: close every visit, and mine the final window."""
         self._collect(self.stage.finish(), wait=True)
+        self._present.reached = True
 
     def close(self) -> None:
         """Commit all that has been done, and then which of its posts the webhooks have taken."""
@@ -117,22 +135,27 @@ class Loop:
         """Move what the source, the stage and the miner have produced to the pending records."""
         for gap in self.source.gaps:
             logs.error(gap.reason, source=gap.source)
-            self._pending.records.append(Reject(gap.source, gap.reason))
+            self._take([Reject(gap.source, gap.reason)])
         self._gaps += len(self.source.gaps)
         self.source.gaps.clear()
         self._pending.news |= step.changed
         self._pending.envelope_bytes = step.buffered
         output = step.output
-        if self._published_until:
+        if self._published_until:  # The history has its rejects under the time of their first run.
+            self._pending.entries += entries_of(output)
             self.repeats.withhold(output)
             return
         if jobs := [job for job in output if isinstance(job, SnapshotJob)]:
             self._snapshots.start(jobs)
-        for record in [*output, *self._snapshots.take(wait=wait)]:
-            if not isinstance(record, SnapshotJob):
+        self._take([*output, *self._snapshots.take(wait=wait)])
+        self._take(self.repeats.abandoned(output))
+
+    def _take(self, records: Sequence[object]) -> None:
+        if records:
+            self._pending.entries += entries_of(records, datetime.now(UTC))
+        for record in records:
+            if isinstance(record, Record):
                 self._add(record)
-        for alert in self.repeats.abandoned(output):
-            self._add(alert)
 
     def _add(self, record: Record) -> None:
         if self.repeats.is_new(record):
@@ -147,7 +170,8 @@ class Loop:
         pending = self._pending
         if self._committing.done():
             self._committing.result()
-            if pending.due or self.delivery.news:
+            overdue = self._present.reached and self.delivery.withholding
+            if pending.due or self.delivery.news or overdue:
                 self._commit()
         elif pending.large or pending.age > _MOST_SECONDS:
             self._commit()
@@ -156,8 +180,11 @@ class Loop:
         self._committing.result()
         offsets = furthest(self.source.position.offsets, self._published_until)
         changes, envelopes = self.stage.checkpoint(self.source.seen, self.source.clear)
-        changes += self.delivery.checkpoint(self._pending.records, last=last)
-        checkpoint = Checkpoint(changes, self._pending.records, offsets, envelopes)
+        records, recorded = self._pending.records, self.history.checkpoint(self._pending.entries)
+        changes += self.delivery.checkpoint(records, last=last, behind=not self._present.reached)
+        checkpoint = Checkpoint(
+            changes + recorded.changes, records, offsets, envelopes + recorded.envelopes
+        )
         self._committing = self._commits.submit(self._commit_and_post, checkpoint)
         self._pending = _Pending()
         for record in checkpoint.records:
@@ -167,6 +194,7 @@ class Loop:
     def _commit_and_post(self, checkpoint: Checkpoint) -> None:
         self.committer.commit(checkpoint)
         self.delivery.committed()
+        self.history.committed()
 
     def _report(self) -> None:
         ready = not self._published_until and not self.watchdog.troubled

@@ -47,6 +47,7 @@ class Needs:
             outage = Retention(DAY, "an outage of the stage that reads it loses events")
             self.retention |= {topology.events.topic: outage, topology.records.topic: outage}
             self.retention[topology.answers] = Retention(window, "a dashboard forgets answers")
+            self.retention[topology.history] = Retention(window, "a new dashboard lacks its days")
         else:
             self.retention |= dict.fromkeys(self._inputs, input_retention(config))
         for name in self.topics.keys() & self.retention.keys():
@@ -73,7 +74,7 @@ class Needs:
         rights = [Right("Read" if reads_input else "Describe", "topic", t) for t in self._inputs]
         read = written = list(self.topics)
         if topology and role == "dashboard":
-            read, written = [*self._outputs, topology.answers], [topology.answers]
+            read, written = [*self._outputs, topology.answers, topology.history], [topology.answers]
         rights += [Right("Read", "topic", topic) for topic in read]
         rights += [Right("Write", "topic", topic) for topic in written]
         for topic in self.topics:

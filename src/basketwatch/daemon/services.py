@@ -10,6 +10,7 @@ from basketwatch.daemon import probes
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.views import View
 from basketwatch.files import master
+from basketwatch.history.reader import History
 from basketwatch.master.catalog import Catalog
 from basketwatch.master.classes import Classifier
 from basketwatch.web.alert_log import Control
@@ -39,6 +40,7 @@ def serve(
     lock: threading.Lock,
     control: Control | None = None,
     server: Server | None = None,
+    history: History | None = None,
 ) -> Iterator[Services]:
     """Serve the dashboard on `server`, or else on a new one.
 
@@ -50,6 +52,7 @@ def serve(
         data = master.load(config.master)
         catalog = Catalog(config.items, config.money, data)
         monitor = Monitor(config, catalog, Classifier(config.classes, data), None, control)
+    monitor.history = history
     with (
         nullcontext(server) if server else probes.opened(config.web) as opened,
         opened.serving(application(monitor), monitor.sample) if opened else nullcontext(),

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from basketwatch.daemon.intake import Intake
@@ -10,6 +10,7 @@ from basketwatch.engine.engine import Engine, Output
 from basketwatch.engine.output import Reject
 from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.events.formats.decoding import Decoder
+from basketwatch.events.types import Decoded
 from basketwatch.kafka.publisher import Addressed
 from basketwatch.kafka.reader import Batch
 from basketwatch.ledger import Change
@@ -65,6 +66,8 @@ class EngineStage:
 
     def __init__(self, engine: Engine, lock: threading.Lock, decoders: dict[str, Decoder]) -> None:
         self.engine, self.lock, self._decoders = engine, lock, decoders
+        self.screen: Callable[[list[Decoded]], list[Decoded]] = lambda events: events
+        """It may replace events by others, each in its place, before the engine takes them."""
         self._idle = 0.0
         self._first_snapshot_asked = False
         self._answers_kept = 0
@@ -103,7 +106,8 @@ class EngineStage:
     def _use(self, records: Sequence[Any]) -> list[Reject]:
         intake = self._intake(records)
         with self.lock:
-            refusals = self.engine.feed(intake.events, time.time() + HOUR, intake.source)
+            events = self.screen(intake.events)
+            refusals = self.engine.feed(events, time.time() + HOUR, intake.source)
         return intake.rejects(refusals, originals=self.engine.settings.rejects.originals)
 
     def _intake(self, records: Sequence[Any]) -> Intake:

@@ -31,6 +31,11 @@ class Batch(NamedTuple):
     size: float
     """How many bytes of the files it accounts for."""
 
+    def part(self, first: int, end: int) -> "Batch":
+        events, origin, size = self
+        share = (end - first) / len(events)
+        return Batch(events[first:end], lambda at: origin(first + at), size * share)
+
 
 Stream = Callable[[], Generator[Batch, None, None]]
 """Reads from the beginning, each time that it is called."""
@@ -45,17 +50,17 @@ def merged(streams: Sequence[Stream]) -> Iterator[Batch]:
         yield from streams[0]()
         return
     waiting = sorted(((_start(stream), at) for at, stream in enumerate(streams)), reverse=True)
-    heads: list[_Head] = []
+    heads: list[Head] = []
     while waiting or heads:
         until = min((head.times[-1] for head in heads), default=inf)
         if waiting and waiting[-1][0] <= until:
-            heads.append(_Head(streams[waiting.pop()[1]]()))
+            heads.append(Head(streams[waiting.pop()[1]]()))
         else:
-            yield _interleaved([head.take(until) for head in heads])
+            yield interleaved([head.take(until) for head in heads])
         heads = [head for head in heads if head.refill()]
 
 
-class _Head:
+class Head:
     """A stream's current batch, of which the events with `times` are still to be taken."""
 
     def __init__(self, batches: Iterator[Batch]) -> None:
@@ -72,11 +77,10 @@ class _Head:
         return True
 
     def take(self, until: float) -> tuple[Batch, NDArray[np.float64]]:
-        events, origin, size = self._batch
-        first, count = len(events) - len(self.times), int(self.times.searchsorted(until, "right"))
+        first = len(self._batch.events) - len(self.times)
+        count = int(self.times.searchsorted(until, "right"))
         times, self.times = self.times[:count], self.times[count:]
-        part = events[first : first + count]
-        return Batch(part, lambda at: origin(first + at), size * count / len(events)), times
+        return self._batch.part(first, first + count), times
 
 
 def _turns(events: Sequence[Decoded], reached: float) -> NDArray[np.float64]:
@@ -96,7 +100,7 @@ def _start(stream: Stream) -> float:
     return -inf
 
 
-def _interleaved(parts: list[tuple[Batch, NDArray[np.float64]]]) -> Batch:
+def interleaved(parts: list[tuple[Batch, NDArray[np.float64]]]) -> Batch:
     batches = [batch for batch, _ in parts if batch.events]
     if len(batches) == 1:
         return batches[0]

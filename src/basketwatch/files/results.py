@@ -3,7 +3,7 @@
 import shutil
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import compress
 from pathlib import Path
 from tempfile import mkdtemp
@@ -15,6 +15,8 @@ from msgspec import json
 from basketwatch.alerts.alert import Alert
 from basketwatch.engine.output import Reject, Transaction
 from basketwatch.engine.snapshot import Snapshot
+from basketwatch.files.sources import Note
+from basketwatch.history.settings import ABOUT, FOLDER, LOCK
 from basketwatch.visits.records import Retract
 
 TRANSACTIONS, REPORT = "transactions.jsonl", "dashboard.html"
@@ -65,10 +67,14 @@ class Results:
 
 
 @contextmanager
-def writing(out: Path) -> Iterator[Results]:
+def writing(out: Path, note: Note) -> Iterator[Results]:
     """Earlier results stay as they are unless the block ends well."""
     if out.exists() and not out.is_dir():
         raise ValueError(f"{out} is a file, and `--out` names a folder")
+    earlier = out / FOLDER
+    is_foreign = (earlier / LOCK).exists() or (earlier.exists() and not (earlier / ABOUT).exists())
+    if is_foreign:
+        note(f"{earlier} is not a replay's, so it stays. For reports, give another `--out`")
     out.mkdir(parents=True, exist_ok=True)
     folder = Path(mkdtemp(prefix=".unfinished-", dir=out))
     try:
@@ -81,6 +87,10 @@ def writing(out: Path) -> Iterator[Results]:
         results._drop_retracted()
         for name in reversed(NAMES):
             (out / name).unlink(missing_ok=True)
+        if not is_foreign:
+            with suppress(FileNotFoundError):
+                (out / FOLDER).rename(folder / "earlier")
+            (folder / FOLDER).rename(out / FOLDER)
         for name in NAMES:
             (folder / name).rename(out / name)
     finally:

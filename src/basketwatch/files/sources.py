@@ -18,6 +18,8 @@ from tempfile import NamedTemporaryFile
 from typing import Literal
 from zipfile import BadZipFile, ZipFile
 
+from basketwatch.history.settings import ABOUT, FOLDER
+
 Note = Callable[[str], None]
 """Tells the user how a file was understood."""
 
@@ -150,9 +152,10 @@ def _expand(name: str) -> list[Source]:
         if not (path := Path(match)).is_dir():
             sources.append(Source(match, path))
             continue
+        histories = {about.parent for about in path.rglob(f"{FOLDER}/{ABOUT}")}
         for inner in sorted(path.rglob("*")):
             hidden = any(part.startswith((".", "~$")) for part in inner.relative_to(path).parts)
-            if inner.is_file() and not hidden:
+            if inner.is_file() and not hidden and histories.isdisjoint(inner.parents):
                 sources.append(Source(str(inner), inner, in_folder=True))
     if not sources:
         raise ValueError(f"{name}: the folder holds no file")

@@ -3,8 +3,9 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
+from io import BytesIO
 from pathlib import Path
 
 import polars as pl
@@ -15,13 +16,15 @@ _ROW_GROUP = 16_384
 """Rows are sorted by store, so a query of one store reads only a group or two of each file."""
 _WRITING, _WRITTEN = ".writing", ".written"
 
+UNREADABLE = pl.exceptions.PolarsError, pl.exceptions.PanicException
+
 
 class Folder:
     """With `sync`, a change is on the disk when it ends, and outlasts a power cut too."""
 
     def __init__(self, path: Path, *, sync: bool) -> None:
         self.path, self._sync = path, sync
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.mkdir(parents=True, exist_ok=True)
         self._publish()
 
     @contextmanager
@@ -41,10 +44,24 @@ class Folder:
     def put(self, name: str, content: pl.DataFrame | bytes) -> None:
         """Replace a file, such as "2026-03-14/lines-0.parquet", when the change ends."""
         staged = self.path / _WRITING / f"{name.replace('/', '+')}.new"
-        if isinstance(content, bytes):
-            staged.write_bytes(content)
-        else:
-            content.write_parquet(staged, row_group_size=_ROW_GROUP)
+        if isinstance(content, pl.DataFrame):  # Polars would hide a full disk in its own error.
+            content.write_parquet(encoded := BytesIO(), row_group_size=_ROW_GROUP)
+            content = encoded.getvalue()
+        staged.write_bytes(content)
+
+    def set_aside_damaged(self) -> Path | None:
+        """Find the newest file that cannot be read, if any, and rename it out of its table."""
+        for folder in (self.path, *(self.path / str(day) for day in reversed(days_in(self.path)))):
+            for path in folder.glob("*.parquet"):
+                try:
+                    pl.read_parquet(path.read_bytes())
+                except UNREADABLE:
+                    for table in ("lines", "tries") if path.name.startswith("visits") else ():
+                        joined = path.with_name(path.name.replace("visits", table))
+                        with suppress(FileNotFoundError):  # Its visits' numbers may be used again.
+                            joined.replace(joined.with_suffix(".damaged"))
+                    return path.replace(path.with_suffix(".damaged"))
+        return None
 
     def forget(self, before: date) -> None:
         for day in days_in(self.path):

@@ -1,17 +1,23 @@
-"""The master data as tables. Products, codes and stores stay when their files cease to list them:
-the days of the past still need their names."""
+"""The master data as tables.
 
-from collections.abc import Mapping, Sequence
+Products, codes and stores stay when their files cease to list them, and so do the calendar's dates
+from before a new file's first: the days of the past still need them.
+"""
+
+from collections.abc import Mapping
 from decimal import Decimal
 
 import polars as pl
 from msgspec import json
 
+from basketwatch.history import calendar
 from basketwatch.history.tables import MASTER, About, MasterTable
 from basketwatch.master.catalog import Catalog
 from basketwatch.master.data import MasterData
 
 Tables = dict[MasterTable, pl.DataFrame]
+
+_LOCAL = MASTER["calendar"]["start"]
 
 
 def current(about: About, master: MasterData, catalog: Catalog, names: Mapping[str, str]) -> Tables:
@@ -39,16 +45,13 @@ def current(about: About, master: MasterData, catalog: Catalog, names: Mapping[s
         (store, one.timezone and one.timezone.key, one.currency, _text(one.attributes))
         for store, one in master.stores.items()
     ]
-    assortment = [
-        (sku, store) for sku, some in catalog.assortment.items() for store in sorted(some)
-    ]
-    rows: dict[MasterTable, Sequence[tuple[object, ...]]] = {
-        "products": products,
-        "codes": codes,
-        "stores": stores,
-        "assortment": assortment,
+    return {
+        "products": pl.DataFrame(products, MASTER["products"], orient="row"),
+        "codes": pl.DataFrame(codes, MASTER["codes"], orient="row"),
+        "stores": pl.DataFrame(stores, MASTER["stores"], orient="row"),
+        "assortment": _assortment(catalog.assortment),
+        "calendar": calendar.as_table(master.calendar),
     }
-    return {name: pl.DataFrame(rows[name], MASTER[name], orient="row") for name in MASTER}
 
 
 def merged(old: Tables, new: Tables, about: About, catalog: Catalog, rescale: int) -> Tables:
@@ -66,11 +69,24 @@ def merged(old: Tables, new: Tables, about: About, catalog: Catalog, rescale: in
     unlisted = [(sku, *[None] * 7, False, True) for sku in excluded if sku not in names]
     products = pl.concat([products, pl.DataFrame(unlisted, MASTER["products"], orient="row")])
     is_excluded = pl.any_horizontal(pl.col("sku", "style", "category").is_in(excluded))
+    past = old["calendar"].filter(pl.col("end") <= pl.lit(new["calendar"]["start"].min(), _LOCAL))
     return new | {
+        "calendar": pl.concat([past, new["calendar"]]),
         "products": products.with_columns(excluded=is_excluded.fill_null(False)).sort("sku"),
         "codes": with_old("codes", "code", old["codes"]),
         "stores": with_old("stores", "store", old["stores"]),
     }
+
+
+def _assortment(carriers: Mapping[str, frozenset[str]]) -> pl.DataFrame:
+    """Millions of rows come from few different sets of stores, so each set is listed only once."""
+    numbers = {stores: n for n, stores in enumerate(dict.fromkeys(carriers.values()))}
+    sets = pl.Series("store", list(map(sorted, numbers)), pl.List(pl.String))
+    of_skus = sets.gather(
+        pl.Series([numbers[stores] for stores in carriers.values()], dtype=pl.Int64)
+    )
+    rows = pl.DataFrame([pl.Series("sku", list(carriers), pl.String), of_skus])
+    return rows.explode("store").drop_nulls()
 
 
 def _text(attributes: dict[str, str]) -> str:

@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 import polars as pl
 from msgspec import json
 
-from basketwatch.history.settings import FOLDER
+from basketwatch.history import calendar
+from basketwatch.history.settings import ABOUT, FOLDER
 from basketwatch.history.tables import (
-    ABOUT,
     DAILY,
     FORMAT,
     MASTER,
@@ -140,7 +140,8 @@ class History:
         }
         carriers = self.table("assortment").group_by("sku").agg("store").iter_rows()
         assortment = {sku: frozenset(stores) for sku, stores in carriers}
-        return MasterData(products=products, stores=stores, assortment=assortment)
+        dates = calendar.from_table(self.table("calendar"))
+        return MasterData(products=products, stores=stores, assortment=assortment, calendar=dates)
 
     def _revenue(self) -> pl.Expr:
         money = self.about.money

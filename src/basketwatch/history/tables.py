@@ -19,7 +19,6 @@ from basketwatch.engine.settings import MiningSettings
 from basketwatch.master.settings import ClassSettings, ItemSettings, MoneySettings
 
 FORMAT = 1
-ABOUT = "about.json"
 
 TIME = pl.Datetime("ms", "UTC")
 _ITEMS = pl.List(pl.String)
@@ -121,6 +120,17 @@ STORES = _columns(
     attributes=pl.String,  # A JSON object of the store list's other columns.
 )
 ASSORTMENT = _columns(sku=pl.String, store=pl.String)
+CALENDAR = _columns(
+    kind=pl.String,  # "open", "closed" or "promotion".
+    name=pl.String,
+    stores=_ITEMS,  # An empty list means all, as it does for `items`.
+    items=_ITEMS,
+    start=pl.Datetime("ms"),  # In the store's time, or null for no bound. `end` is not included.
+    end=pl.Datetime("ms"),
+    weekdays=pl.List(pl.Int8),  # Monday is 0.
+    opens=pl.Int32,  # In seconds after midnight, as is `closes`. Null means all day.
+    closes=pl.Int32,
+)
 
 DailyTable = Literal["visits", "lines", "tries", "patterns", "alerts", "rejects"]
 DAILY: dict[DailyTable, pl.Schema] = {
@@ -131,12 +141,13 @@ DAILY: dict[DailyTable, pl.Schema] = {
     "alerts": ALERTS,
     "rejects": REJECTS,
 }
-MasterTable = Literal["products", "codes", "stores", "assortment"]
+MasterTable = Literal["products", "codes", "stores", "assortment", "calendar"]
 MASTER: dict[MasterTable, pl.Schema] = {
     "products": PRODUCTS,
     "codes": CODES,
     "stores": STORES,
     "assortment": ASSORTMENT,
+    "calendar": CALENDAR,
 }
 
 

@@ -33,6 +33,7 @@ _REDATED = 6 * HOUR * 1000
 class _Slot(Struct, gc=False):
     """A visit that is in the files, or is to be. Its number is 0 until it has one."""
 
+    id: str
     day: int
     milliseconds: int
     number: int = 0
@@ -52,8 +53,8 @@ def upsert(
     slots = _stored(folder, records, set(days))
     gone: list[int] = []
     for record, day in zip(records, days, strict=True):
-        new = _Slot(day, round(record.time * 1000))
-        same_id = slots[record.store, record.id]
+        new = _Slot(record.id, day, round(record.time * 1000))
+        same_id = slots[record.store, _as_sent(record.id)]
         for old in [old for old in same_id if _replaces(record, new, old)] if same_id else ():
             same_id.remove(old)
             gone += [old.number] if old.number else []
@@ -75,8 +76,16 @@ def upsert(
             _rewrite(folder, table, part, gone, by_part.get((part,)))
 
 
+def _as_sent(id: str) -> str:
+    """Take off what tells a till's reused number apart, as in "1001@2026-03-02T11:00Z".
+
+    A state that is rebuilt from less input may give the same receipt its number alone.
+    """
+    return id[:-18] if id[-18:-17] == "@" and id[-1] == "Z" else id
+
+
 def _replaces(record: Visit | Cancelled, new: _Slot, old: _Slot) -> bool:
-    if type(record) is Cancelled:
+    if type(record) is Cancelled or new.id != old.id:
         return new.milliseconds == old.milliseconds
     return new.day == old.day or abs(new.milliseconds - old.milliseconds) <= _REDATED
 
@@ -88,14 +97,18 @@ def _stored(
     slots: defaultdict[tuple[str, str], list[_Slot]] = defaultdict(list)
     near = {date.fromordinal(day + step) for day in days for step in (-1, 0, 1)}
     if paths := [path for day in near for path in parts(folder.path, day, "visits")]:
-        keys = {"store": [one.store for one in records], "id": [one.id for one in records]}
+        keys = {
+            "store": [one.store for one in records],
+            "sent": [_as_sent(one.id) for one in records],
+        }
         found = (
             scan(paths, "visits")
-            .join(pl.LazyFrame(keys), on=["store", "id"], how="semi")
-            .select("store", "id", pl.col("time").dt.epoch("ms"), "visit")
+            .with_columns(sent=pl.col("id").str.replace("@.{16}Z$", ""))
+            .join(pl.LazyFrame(keys), on=["store", "sent"], how="semi")
+            .select("store", "sent", "id", pl.col("time").dt.epoch("ms"), "visit")
         )
-        for store, id, milliseconds, number in found.collect().iter_rows():
-            slots[store, id].append(_Slot(number // _DAY, milliseconds, number))
+        for store, sent, id, milliseconds, number in found.collect().iter_rows():
+            slots[store, sent].append(_Slot(id, number // _DAY, milliseconds, number))
     return slots
 
 
@@ -151,13 +164,14 @@ def _tables(
         decimals=pl.lit(decimals, pl.Int8),
     )
     fittings = [(at, *one) for at, visit in enumerate(visits) for one in enumerate(visit.fittings)]
-    garments = [garment for _, _, fitting in fittings for garment in fitting.garments]
+    groups = [tuple(fitting.garments) for _, _, fitting in fittings]
+    garments = [garment for group in groups for garment in group]
     of_fitting = _frame(
         at=(pl.Int64, [at for at, _, _ in fittings]),
         fitting=(pl.Int16, [index for _, index, _ in fittings]),
         room=(pl.String, [fitting.room for _, _, fitting in fittings]),
         offset=(pl.Float64, [float(fitting.offset) for _, _, fitting in fittings]),
-    )[_owners([len(fitting.garments) for _, _, fitting in fittings])]
+    )[_owners(list(map(len, groups)))]
     tried = _frame(
         code=(pl.String, [garment.code or None for garment in garments]),
         tag=(pl.String, [garment.tag for garment in garments]),

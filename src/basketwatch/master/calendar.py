@@ -65,7 +65,8 @@ class Calendar:
     """
 
     def __init__(self, hours: Iterable[Hours] = (), promotions: Iterable[Promotion] = ()) -> None:
-        self._promotions = list(promotions)
+        hours, self._promotions = list(hours), list(promotions)
+        self.entries: list[Hours | Promotion] = [*hours, *self._promotions]
         self._hours: defaultdict[str, list[Hours]] = defaultdict(list)
         """By store. Those of the whole chain are under ""."""
         for entry in hours:

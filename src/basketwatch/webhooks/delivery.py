@@ -9,16 +9,20 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Self
 
-from msgspec import DecodeError, json
+from msgspec import DecodeError, json, msgpack
 
 from basketwatch.alerts.alert import Alert
 from basketwatch.ledger import Change, Ledger
+from basketwatch.settings import MINUTE
 from basketwatch.webhooks.backlog import Backlog
 from basketwatch.webhooks.endpoint import Endpoint
 from basketwatch.webhooks.settings import WebhookSettings
 
 _KIND = "webhook"
+_WITHHELD = "withheld alert"
 _CLOSING = 5.0
+_RECENT = 15 * MINUTE
+"""An alert that is no older than this is about the present, however much input waits."""
 
 
 class Webhooks:
@@ -45,6 +49,10 @@ class Delivery:
     def __init__(self, webhooks: Webhooks, ledger: Ledger) -> None:
         self._ledger = ledger
         self._backlogs: dict[str, Backlog] = {}
+        self._withheld = dict(ledger.table(_WITHHELD, "", Alert))
+        """By id, the alerts of the past that have not ended yet."""
+        self._was_behind = False
+        """The checkpoint in which the present is reached may hold the past's last alerts."""
         seen: Counter[str] = Counter()
         for endpoint in webhooks.endpoints:
             # Posts belong to an address, wherever it stands in the config, and go to no other.
@@ -66,10 +74,35 @@ class Delivery:
         """Whether a checkpoint should come at once: a post has gone out, or a summary is due."""
         return any(backlog.news for backlog in self._backlogs.values())
 
-    def checkpoint(self, records: Iterable[object], *, last: bool = False) -> list[Change]:
-        """Queue the alerts among these records, and return the changes to store with them."""
-        alerts = [record for record in records if isinstance(record, Alert)]
-        changes = []
+    @property
+    def withholding(self) -> bool:
+        """Whether alerts wait for a checkpoint that is not `behind`."""
+        return bool(self._withheld)
+
+    def checkpoint(
+        self, records: Iterable[object], *, last: bool = False, behind: bool = False
+    ) -> list[Change]:
+        """Queue the alerts among these records, and return the changes to store with them.
+
+        While the input is `behind`, an old alert is withheld. It is posted only if it is still
+        firing at the present. The end of an alert that has been posted is always posted.
+        """
+        before, withheld, alerts = self._withheld.copy(), self._withheld, []
+        for alert in (one for one in records if self._backlogs and isinstance(one, Alert)):
+            if alert.state == "resolved":
+                alerts += [] if withheld.pop(alert.id, None) else [alert]
+            elif (behind or self._was_behind) and alert.time.timestamp() < time.time() - _RECENT:
+                withheld[alert.id] = alert
+            else:
+                alerts.append(alert)
+        if not behind:
+            alerts, withheld = [*withheld.values(), *alerts], {}
+        self._withheld, self._was_behind = withheld, behind
+        changes = [Change(_WITHHELD, "", id, None) for id in before.keys() - withheld.keys()]
+        changes += [
+            Change(_WITHHELD, "", id, msgpack.encode(withheld[id]))
+            for id in withheld.keys() - before.keys()
+        ]
         for owner, backlog in self._backlogs.items():
             backlog.offer(alerts)
             changes += [Change(_KIND, owner, *row) for row in backlog.changes(last=last).items()]

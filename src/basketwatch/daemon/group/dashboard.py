@@ -1,23 +1,30 @@
-"""One dashboard for a group: every scope, from the published topics. It keeps no state."""
+"""One dashboard for a group: every scope, from the published topics."""
 
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 from basketwatch.config import Config
 from basketwatch.daemon import logs
 from basketwatch.daemon.group.answers import Outgoing, decode
+from basketwatch.daemon.group.history import HistoryFeed
 from basketwatch.daemon.group.topology import Topology
+from basketwatch.daemon.history import FolderInUseError, recording
 from basketwatch.daemon.intake import source_of, topic_inputs
 from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.services import Services, serve
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
+from basketwatch.files import master
+from basketwatch.history.reader import History
+from basketwatch.history.recorder import Recorder
 from basketwatch.kafka.cluster import LATEST, Cluster, Offsets, explained
 from basketwatch.kafka.inputs import InputReader
 from basketwatch.kafka.published import Published
-from basketwatch.kafka.reader import Position
+from basketwatch.master.data import MasterData
 from basketwatch.settings import HOUR
 from basketwatch.web.server import Server
 
@@ -27,14 +34,19 @@ _IN_FLIGHT = 20
 """So many offsets between two stages are heartbeats and commit markers on their way, not lag."""
 
 
-def run(config: Config, server: Server | None) -> None:
-    """Serve until SIGTERM or SIGINT."""
+def run(config: Config, folder: Path, server: Server | None) -> None:
+    """Serve until SIGTERM or SIGINT. `folder` is the config file's."""
     inputs, topology, stopping = list(topic_inputs(config)), Topology(config), stop_on_signals()
     watchdog = Watchdog(config.kafka.patience, stopping)
     answers = Outgoing(topology.answers, watchdog)
     ask = partial(watchdog.ask, config.kafka)
     with ExitStack() as stack:
-        services = stack.enter_context(serve(config, None, threading.Lock(), answers.keep, server))
+        known = master.load(config.master, logs.info)
+        directory, recorder = _free_history(stack, config, folder, known, watchdog)
+        feed, history = HistoryFeed(topology.history, directory, recorder), History(directory)
+        services = stack.enter_context(
+            serve(config, None, threading.Lock(), answers.keep, server, history)
+        )
         watchdog.on_trouble = lambda: services.report(False, 0)
         stack.enter_context(explained(config.kafka))
         cluster = stack.enter_context(
@@ -42,21 +54,37 @@ def run(config: Config, server: Server | None) -> None:
         )
         ask(lambda: Needs(config, "dashboard").prepare(cluster))
         answers.cluster = cluster
-        topics = [*config.kafka.outputs.values(), topology.answers]
-        position = Position(ask(lambda: _recent(cluster)))
-        source = stack.enter_context(watchdog.closing(InputReader(cluster, topics, position)))
+        topics = [*config.kafka.outputs.values(), topology.answers, feed.topic]
+        feed.position.offsets |= ask(lambda: _recent(cluster))
+        source = stack.enter_context(watchdog.closing(InputReader(cluster, topics, feed.position)))
         show = _Shown(config, services)
-        logs.info("started", role="dashboard", dashboard=services.url)
+        logs.info("started", role="dashboard", dashboard=services.url, history=directory)
 
         lag, measured = 0, 0.0
         while not stopping.is_set():
-            for message in watchdog.insist("input from Kafka", source.read).records:
+            messages = watchdog.insist("input from Kafka", source.read).records
+            feed.take(messages)
+            for message in (one for one in messages if one.topic != feed.topic):
                 show(message)
+            for gap in (gap for gap in source.gaps if gap.source.startswith(f"{feed.topic}:")):
+                logs.error("the history lacks what Kafka no longer holds", source=gap.source)
             source.gaps.clear()
             if time.monotonic() - measured > _LAG_EVERY:
                 lag, measured = ask(lambda: _lag(cluster, topology, inputs)), time.monotonic()
             services.report(source.clear > 0, lag)
     logs.info("stopped")
+
+
+def _free_history(
+    stack: ExitStack, config: Config, folder: Path, known: MasterData, watchdog: Watchdog
+) -> tuple[Path, Recorder]:
+    """Dashboards with one config each take the first free of "history", "history-2" and so on."""
+    first = directory = config.history_directory(folder)
+    numbers = count(2)
+    while True:
+        with suppress(FolderInUseError):
+            return directory, stack.enter_context(recording(directory, config, known, watchdog))
+        directory = first.with_name(f"{first.name}-{next(numbers)}")
 
 
 class _Shown:

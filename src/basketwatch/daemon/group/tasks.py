@@ -16,6 +16,7 @@ from basketwatch.daemon.group.key import CustomerKey
 from basketwatch.daemon.group.mining import Mining
 from basketwatch.daemon.group.routing import Broadcast, Routing
 from basketwatch.daemon.group.topology import STATE_IS_GONE, Task, Topology
+from basketwatch.daemon.history import TopicSink
 from basketwatch.daemon.intake import decoders, topic_inputs
 from basketwatch.daemon.loop import Loop
 from basketwatch.daemon.repeats import Repeats
@@ -76,8 +77,17 @@ class Tasks:
             delivery = stack.enter_context(Delivery(self.webhooks, ledger))
             report = stack.enter_context(self.monitor.watching(task, stage))
             repeats = Repeats(ledger, renew=_RENEW_SNAPSHOTS)
+            history = TopicSink(self.topology.history, self.topology.number(task))
             loop = Loop(
-                stage, source, committer, repeats, delivery, report, self.watchdog, stopping
+                stage,
+                source,
+                committer,
+                repeats,
+                delivery,
+                history,
+                report,
+                self.watchdog,
+                stopping,
             )
             loop.run(ask(source.ends) if until_end else None)
             if not stopping.is_set():

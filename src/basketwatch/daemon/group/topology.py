@@ -57,12 +57,14 @@ class Topology:
         self.events = Exchange(f"{self.name}-events", shards, shards)
         self.records = Exchange(f"{self.name}-records", shards, miners)
         self.answers = f"{self.name}-answers"
+        self.history = f"{self.name}-history"
         self.key = f"{self.name}-key"
         self._topics = {self.state(stage): (n, _STATE) for stage, n in self.shards.items()} | {
             topic: (senders * receivers, _EXCHANGE)
             for topic, senders, receivers in (self.events, self.records)
         }
         self._topics[self.answers] = 1, _EXCHANGE
+        self._topics[self.history] = sum(self.shards.values()), _EXCHANGE
         self._topics[self.key] = 1, {"cleanup.policy": "compact"}
         self.settings = {name: settings for name, (_, settings) in self._topics.items()}
         taken = {*config.kafka.outputs.values(), *topic_inputs(config)}
@@ -78,6 +80,10 @@ class Topology:
     def identity(self, task: Task) -> str:
         """A task's transactional id, and the consumer group that records how far it has come."""
         return f"{self.name}-{task}"
+
+    def number(self, task: Task) -> int:
+        """Give a task's place among those of all stages: its partition of the history's topic."""
+        return [one for stage in self.shards for one in self.tasks(stage)].index(task)
 
     def group(self, role: Role) -> str:
         """The consumer group that deals out a role's shards."""
