@@ -11,7 +11,7 @@ class Record(NamedTuple):
     partition: int
     offset: int
     timestamp: int
-    serialized_value_size: int = 1
+    value: bytes = b"."
 
 
 def merged(partitions, fetch):

@@ -1,24 +1,33 @@
 """kafka-python's clients, with what works round its faults. Only this file uses its private parts.
 
-Each part has a test in `tests/daemon/faults/test_clients.py` that fails without it.
+Each mend has a test in `tests/daemon/faults/test_clients.py` that fails without it. Two parts are
+only for speed, `send_all` and the unpacking of batches, and are tested against the library's own.
 """
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 from kafka.admin import ConfigResource
 from kafka.consumer.fetcher import Fetcher
 from kafka.future import Future
 from kafka.net.compat import KafkaNetClient
+from kafka.partitioner import murmur2
 from kafka.protocol.metadata import FindCoordinatorRequest
+from kafka.record.default_records import DefaultRecordBatch
+
+from basketwatch.kafka.records import RecordBatch, unpack
 
 REFUSED = (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError)
 
 _FLUSH_SECONDS = 0.25
+
+Outgoing = tuple[str, int | None, bytes | None, bytes | None, list[tuple[str, bytes]]]
+"""A topic, a partition (or None, to go by the key), a key, a value and headers."""
 
 
 class _Network(KafkaNetClient):  # type: ignore[misc]
@@ -50,6 +59,24 @@ class Producer(KafkaProducer):  # type: ignore[misc]
         node = self._transaction_manager._transaction_coordinator
         self.fenced_by = int(node.removeprefix("coordinator-"))
 
+    def send_all(self, records: Iterable[Outgoing]) -> list[Any]:
+        """Send many records in a transaction, as `send` would. They must fit their topics.
+
+        Most of the time of `send` goes on checks, which only a partition's first record needs.
+        """
+        sent, counts, opened = [], dict[str, int](), dict[tuple[str, int], TopicPartition]()
+        for topic, number, key, value, headers in records:
+            if topic not in counts:
+                counts[topic] = len(self.partitions_for(topic))
+            if number is None:  # This is the choice of Kafka's default partitioner.
+                number = (murmur2(key) & 0x7FFF_FFFF) % counts[topic] if counts[topic] > 1 else 0
+            if partition := opened.get((topic, number)):
+                sent.append(self._accumulator.append(partition, None, key, value, headers)[0])
+            else:
+                sent.append(self.send(topic, value, key, headers, number))
+                opened[topic, number] = TopicPartition(topic, number)
+        return sent
+
     def confirm(self, sent: Sequence[Any]) -> None:
         """Raise unless the broker has every record. A commit would succeed without some of them.
 
@@ -58,7 +85,9 @@ class Producer(KafkaProducer):  # type: ignore[misc]
         since = time.monotonic()
         while sent:
             self.flush(_FLUSH_SECONDS)
-            waiting = [future for future in sent if not (future.is_done and future.get())]
+            waiting = [future for future in sent if not future.succeeded()]
+            for failed in (future for future in waiting if future.failed()):
+                raise failed.exception
             if len(waiting) < len(sent):
                 sent, since = waiting, time.monotonic()
             elif time.monotonic() - since > self.config["max_block_ms"] / 1000:
@@ -95,8 +124,52 @@ class Consumer(KafkaConsumer):  # type: ignore[misc]
         self._fetcher.__class__ = _Fetcher
 
 
+class _Batches(list[RecordBatch]):
+    """Stands in for a partition's fetched batches, and collects those that are to be given out.
+
+    The library still checks each batch, passes over aborted ones and moves the position on. But
+    when it asks a batch for its records, it gets none, and the batch is added to this list.
+    """
+
+    def __init__(self, fetched: Any) -> None:
+        self._fetched = fetched
+
+    def next_batch(self) -> Any:
+        batch = self._fetched.next_batch()
+        is_data = type(batch) is DefaultRecordBatch and not batch.is_control_batch
+        return _Collected(batch, self) if is_data else batch
+
+
+class _Collected(DefaultRecordBatch):  # type: ignore[misc]
+    def __init__(self, batch: Any, batches: _Batches) -> None:
+        super().__init__(batch._buffer)
+        self._batches = batches
+
+    def __iter__(self) -> Iterator[None]:
+        self._maybe_uncompress()
+        records = memoryview(self._buffer)[self._pos :]
+        has_own_times = self.timestamp_type == self.CREATE_TIME
+        timestamp = self.first_timestamp if has_own_times else self.max_timestamp
+        self._batches.append(
+            RecordBatch(records, self.records_count, self.base_offset, timestamp, has_own_times)
+        )
+        return iter(())
+
+
 class _Fetcher(Fetcher):  # type: ignore[misc]
     class PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
+        def _unpack_records(self, partition: Any, fetched: Any, *deserializers: None) -> Any:
+            self._batches = _Batches(fetched)
+            return super()._unpack_records(partition, self._batches, *deserializers)
+
+        def take(self, most: int | None = None) -> list[Any]:
+            """Give all the records. Only those in Kafka's formats of before 2017 are its own."""
+            old = super().take()
+            self._maybe_raise_next_inline_exception()
+            topic, partition = self.topic_partition
+            new = unpack(topic, partition, self._batches, self.fetch_offset)
+            return sorted(old + new, key=attrgetter("offset")) if old else new
+
         def _contains_abort_marker(self, batch: Any) -> bool:
             """The log cleaner may have left a control batch without its record."""
             return bool(batch.records_count and super()._contains_abort_marker(batch))

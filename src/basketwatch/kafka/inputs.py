@@ -10,11 +10,10 @@ given, and then of their partitions.
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from operator import attrgetter, itemgetter
 from typing import Any
 
 from basketwatch.kafka.cluster import Cluster, Offsets, Partition
-from basketwatch.kafka.merge import Merge
+from basketwatch.kafka.merge import Merge, size_of
 from basketwatch.kafka.reader import EAGER, FETCH_BYTES, Batch, Pace, Position, Reader, named
 
 _BATCH_BYTES = 1 << 18
@@ -24,9 +23,6 @@ _UNSURE = 0.2
 """For other readers, which cannot ask again, `clear` leaves out this much more."""
 _LONGEST_IDLE = 1.0
 """A longer time between two answers of the broker was an outage or a backlog, not idleness."""
-
-_partition, _offset = itemgetter(0, 1), itemgetter(3)
-_size = attrgetter("serialized_value_size")
 
 
 class InputReader(Reader):
@@ -55,8 +51,7 @@ class InputReader(Reader):
             self._turn()
         batch = self._released.popleft() if self._released else Batch([])
         offsets, records = self.position.offsets, batch.records
-        lasts = dict(zip(map(_partition, records), map(_offset, records), strict=True))
-        offsets.update((partition, last + 1) for partition, last in lasts.items())
+        offsets.update(_offsets_after(records, len(self._fetched)))
         if not self._released:  # also pass the offsets that transaction markers take
             offsets.update((p, at) for p, at in self._fetched.items() if p not in self._merge)
         if self._mark and all(offsets[p] >= end for p, end in self._mark[1].items()):
@@ -100,8 +95,19 @@ class InputReader(Reader):
         self._fetch(self._merge.holding(FETCH_BYTES // max(1, len(self._fetched))))
 
 
+def _offsets_after(records: list[Any], partitions: int) -> Offsets:
+    """Find the offset that follows the last of these records in each of their partitions."""
+    offsets: Offsets = {}
+    for record in reversed(records):
+        if (partition := (record.topic, record.partition)) not in offsets:
+            offsets[partition] = record.offset + 1
+            if len(offsets) == partitions:
+                break
+    return offsets
+
+
 def _batches(records: list[Any], timestamps: list[float]) -> Iterator[Batch]:
     """Of about the same bytes, since a record may hold one event or thousands."""
-    count = 1 + _BATCH_BYTES * len(records) // (sum(map(_size, records)) + 100 * len(records) + 1)
+    count = 1 + _BATCH_BYTES * len(records) // (size_of(records) + 100 * len(records) + 1)
     for start in range(0, len(records), count):
         yield Batch(records[start : start + count], timestamps=timestamps[start : start + count])

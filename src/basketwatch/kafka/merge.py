@@ -13,7 +13,7 @@ NEVER = -inf
 """Earlier than every record time."""
 
 _NEIGHBOURS = 15
-_timestamp, _size = attrgetter("timestamp"), attrgetter("serialized_value_size")
+_timestamp, _value = attrgetter("timestamp"), attrgetter("value")
 
 
 class _Queue:
@@ -30,7 +30,7 @@ class _Queue:
         count = len(self.records)
         times = _rising(np.fromiter(map(_timestamp, self.records), np.int64, count))
         self.timestamps = times.astype(np.float64) + self.rank
-        self.bytes_each = sum(map(_size, records)) / len(records)
+        self.bytes_each = size_of(records) / len(records)
 
     def take(self, horizon: float) -> tuple[list[Any], NDArray[np.float64]]:
         count = int(np.searchsorted(self.timestamps, horizon, side="right"))
@@ -82,6 +82,11 @@ class Merge:
         timestamps = np.concatenate([timestamps for _, timestamps in taken])
         order = np.argsort(timestamps, kind="stable")
         return list(map(records.__getitem__, order.tolist())), timestamps[order].tolist()
+
+
+def size_of(records: Sequence[Any]) -> int:
+    """Add up the bytes of their values."""
+    return sum(map(len, filter(None, map(_value, records))))
 
 
 def _rising(timestamps: NDArray[np.int64]) -> NDArray[np.int64]:

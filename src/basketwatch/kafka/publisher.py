@@ -166,14 +166,12 @@ class Publisher:
     def _send(self, producer: Producer, outbox: Outbox) -> None:
         offsets, headers = self._offsets_to_commit(outbox), self._bookmarks(outbox)
         producer.begin_transaction()
-        sent = [
-            producer.send(self._topics[output], value, key, headers.get(number))
+        output = (
+            (self._topics[output], None, key, value, headers.get(number, []))
             for number, (output, key, value) in enumerate(outbox.messages)
-        ]
-        sent += [
-            producer.send(topic, value, key, partition=partition)
-            for topic, partition, key, value in self._fitted(outbox.internal)
-        ]
+        )
+        sent = producer.send_all(output)
+        sent += producer.send_all((*message, []) for message in self._fitted(outbox.internal))
         producer.confirm(sent)
         if offsets:
             producer.send_offsets_to_transaction(offsets, self._name)

@@ -79,6 +79,20 @@ def test_a_commit_outlives_a_coordinator_that_refuses_connections(cluster, topic
     wait_until(lambda: values(cluster, topic) == [b"first"], "the commit", 10)
 
 
+def test_records_sent_together_go_where_and_as_each_would_by_itself(cluster, topic):
+    keys, headers = [Random(n).randbytes(n) for n in range(1, 60)], [("name", b"value")]
+    with in_a_transaction(cluster, topic, batch_size=500) as producer:
+        each = [producer.send(topic, key * 2, key, headers) for key in keys]
+        together = producer.send_all((topic, None, key, key * 2, headers) for key in keys)
+        producer.confirm(each + together)
+        producer.commit_transaction()
+    for number in (0, 1):
+        found = wait_until(lambda n=number: list(cluster.records([(topic, n)])), "the commit")
+        records = [(r.key, r.value, r.headers) for r in found if r.value != b"first"]
+        assert records[: len(records) // 2] * 2 == records
+        assert records[0][1:] == (records[0][0] * 2, headers)
+
+
 def test_a_commit_outlives_a_request_that_times_out(broker, cluster, topic):
     with (
         in_a_transaction(cluster, topic, request_timeout_ms=1000) as producer,
