@@ -160,6 +160,7 @@ def test_a_mended_catalog_mends_the_past_even_if_the_writer_stops_half_way(tmp_p
     while writer.unmended:
         writer.mend()
     assert column(tmp_path, "lines", "sku") == ["shirt", "shirt", "sock", "sock", "other"] * 3
+    assert column(tmp_path, "lines", "code") == [GTIN, "old", "", None, None] * 3
     assert not opened(tmp_path, right).unmended
 
 
