@@ -86,7 +86,7 @@ def filled(size):
     for day, add, chain in islice(copies, size):
         store, class_ = f"{chain}{add.store}", f"{chain}{add.class_}"
         id, at = f"{day}{add.id}", add.time + day * DAY
-        engine.apply(structs.replace(add, store=store, class_=class_, id=id, time=at))
+        engine.apply([structs.replace(add, store=store, class_=class_, id=id, time=at)])
     return engine
 
 

@@ -70,7 +70,7 @@ def filled(stores):
         store, item = random.choice(chain.stores), f"tail-{number}"
         head = "all", store, item, engine.scopes.now, f"{store}/fitted", (), (), (item,)
         change = (SizeChange(item, "M", "L"),)
-        engine.apply(Add(*head, fittings=FITTING, size_changes=change))
+        engine.apply([Add(*head, fittings=FITTING, size_changes=change)])
     engine.finish()
     *records, job = engine.take()
     snapshot = job.mine()

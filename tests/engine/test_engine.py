@@ -150,11 +150,6 @@ def test_a_shorter_window_of_time_lets_go_of_the_stored_transactions_that_it_pas
     assert len(scope) == len(scope.miner) == 3
 
 
-def test_a_change_that_the_stored_window_cannot_honour_is_refused():
-    with pytest.raises(ValueError, match=r"`classes.by` is \['store'\], but the stored window"):
-        engine_with(stored(), classes={"by": ["store"]})
-
-
 def test_a_checkpoint_holds_only_what_changed():
     engine = engine_with([])
     engine.feed([sale(str(n), n, "a") for n in range(2000)])

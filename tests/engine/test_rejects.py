@@ -2,6 +2,7 @@
 
 import json
 
+import polars as pl
 import pytest
 
 from basketwatch.engine.output import Reject
@@ -46,5 +47,9 @@ def test_a_shifted_cell_reaches_no_result_of_a_replay(tmp_path):
     replayed = Replayed(tmp_path / "out", sales)
     assert [reject["source"][-3:] for reject in replayed.rejects] == [":11", ":12"]
     assert "qty is of the form 'xxx xxxxx'" in replayed.rejects[1]["reason"]
-    results = [file.read_text(encoding="utf-8") for file in (tmp_path / "out").iterdir()]
+    files = (path for path in (tmp_path / "out").rglob("*") if path.is_file())
+    results = [
+        pl.read_parquet(file).write_json() if file.suffix == ".parquet" else file.read_text("utf-8")
+        for file in files
+    ]
     assert not any("Quist" in text for text in [*results, *replayed.outcome[1:]])

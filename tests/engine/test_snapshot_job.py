@@ -22,7 +22,7 @@ def last_snapshot(engine):
 def snapshot_of(records, master=None, **settings):
     engine = Engine(EngineSettings(**settings), master or MasterData())
     for record in [*records, Watermark({"ginza": 100_000.0}, final=True)]:
-        engine.apply(record)
+        engine.apply([record])
     return last_snapshot(engine)
 
 

@@ -16,7 +16,7 @@ from basketwatch.master.data import MasterData
 from basketwatch.settings import convert_value
 from basketwatch.visits.assembly import Assembly
 from basketwatch.visits.context import Context
-from basketwatch.visits.records import Add, Retract
+from basketwatch.visits.records import Add, Refusal, Retract
 
 START = datetime(2026, 3, 2, 10, tzinfo=UTC)
 NO_MASTER = MasterData()
@@ -69,6 +69,29 @@ class Disk(dict):
         return [Change(*key, value) for key, value in self.items()]
 
 
+class Bench:
+    """Assembly alone. All that it gives out is in `records`."""
+
+    def __init__(self, settings, master, ledger, tally, records):
+        catalog = Catalog(settings.items, settings.money, master)
+        classifier = Classifier(settings.classes, master)
+        self.assembly = Assembly(Context(settings, catalog, classifier, ledger, tally))
+        self.records = records
+
+    def run(self, pieces):
+        """Return the position and reason of each event of the batch that is refused."""
+        new = [record for piece in pieces for record in piece]
+        self.records += new
+        refusals = [one for one in new if isinstance(one, Refusal) and one.position is not None]
+        return sorted((one.position, one.reason) for one in refusals)
+
+    def feed(self, events, not_after):
+        return self.run(self.assembly.feed(events, not_after))
+
+    def finish(self):
+        self.run(self.assembly.finish())
+
+
 class Shop:
     def __init__(self, master=NO_MASTER, **sections):
         self.settings, self.master = configured(**sections), master
@@ -76,28 +99,28 @@ class Shop:
         self._start()
 
     def _start(self):
-        settings, self.ledger = self.settings, Ledger(self.disk.rows())
-        catalog = Catalog(settings.items, settings.money, self.master)
-        classifier = Classifier(settings.classes, self.master)
-        self.assembly = Assembly(
-            Context(settings, catalog, classifier, self.ledger, self.tally, self.records.append)
-        )
+        self.ledger = Ledger(self.disk.rows())
+        self._bench = Bench(self.settings, self.master, self.ledger, self.tally, self.records)
+        self.assembly = self._bench.assembly
 
     def restart(self):
         self.disk.store(self.ledger)
         self._start()
 
     def feed(self, events, not_after=inf):
-        return [reason for _, reason in self.assembly.feed(events, not_after)]
+        return [reason for _, reason in self._bench.feed(events, not_after)]
 
     def idle(self, seconds):
-        self.assembly.tick(0)
-        self.assembly.tick(seconds)
+        self._bench.run(self.assembly.tick(0))
+        self._bench.run(self.assembly.tick(seconds))
+
+    def finish(self):
+        self._bench.finish()
 
     def open(self):
         """Give the chain a present, so that the events after this are judged as they come."""
-        self.assembly.hear("ginza", "", at(0).timestamp())
-        self.assembly.tick(1)
+        self._bench.run(self.assembly.follow("ginza", "", at(0).timestamp()))
+        self._bench.run(self.assembly.tick(1))
         return self
 
     def net(self):
@@ -117,5 +140,5 @@ class Shop:
 
     def run(self, events):
         assert self.feed(events) == []
-        self.assembly.finish()
+        self.finish()
         return self.visits()

@@ -113,7 +113,7 @@ def test_disorder_ticks_and_restarts_change_no_transaction(events, seed):
             live.restart()
         live.feed([events[position]])
         clock = arrival
-    live.assembly.finish()
+    live.finish()
     assert live.net() == replayed.net()
 
 
@@ -189,7 +189,7 @@ def test_what_has_left_the_window_is_forgotten():
     shop.restart()
     assert list(shop.assembly.stores) == ["ginza"]
     assert not any(owner == "closed" for _, owner, _ in shop.disk)
-    assert 24 <= sum(kind == "receipt" for kind, _, _ in shop.disk) <= 26
+    assert 24 <= sum(kind == "visit" for kind, _, _ in shop.disk) <= 26
     assert "left the window" in shop.feed([sale("r1", 3600, "x")])[0]
 
 

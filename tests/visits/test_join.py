@@ -2,8 +2,8 @@ from decimal import Decimal
 
 from basketwatch.events.types import Line
 from basketwatch.master.data import MasterData, Product
-from basketwatch.visits import receipt_book
-from basketwatch.visits.records import Retract, SizeChange
+from basketwatch.visits import revisions
+from basketwatch.visits.records import Retract
 from tests.visits.scenes import Shop, at, in_order, sale, stay, void
 
 OUTFIT = in_order(stay("jeans#1", 0, 100), stay("shirt#1", 0, 100))
@@ -108,21 +108,21 @@ def test_parts_are_put_together_however_late():
     assert shop.net()[0].utilities == (1000, 1000)
 
 
-def test_a_size_that_was_tried_is_set_against_the_one_bought():
-    products = {size: Product(size, style="tee", size=size, price=Decimal(9)) for size in "ML"}
-    shop = Shop(MasterData(products), items={"level": "style"})
-    assert shop.run([*stay("M#1", 0, 100), sale("r", 200, Line("L"))]) == [("tee", "tee")]
-    (add,) = shop.net()
-    assert add.size_changes == (SizeChange("tee", "M", "L"),)
-    measures = add.fittings[0]
-    assert (measures.seconds, measures.prices) == ((100, 110), (900, 900))
-    assert measures.to_till == (95, 100)
-
-
 def test_parts_that_come_together_are_published_once_and_are_limited(monkeypatch):
-    monkeypatch.setattr(receipt_book, "MAX_PARTS", 3)
+    monkeypatch.setattr(revisions, "MAX_PARTS", 3)
     shop = Shop().open()
     (reason,) = shop.feed([sale("r", 0, item, part=item) for item in "abcd"])
     assert "limit of 3 parts" in reason
     assert shop.run([]) == [("a b c", "")]
     assert not any(isinstance(record, Retract) for record in shop.records)
+
+
+def test_a_fitting_s_measures_are_the_bounds_that_its_reads_allow():
+    products = {size: Product(size, style="tee", size=size, price=Decimal(9)) for size in "ML"}
+    shop = Shop(MasterData(products), items={"level": "style"})
+    assert shop.run([*stay("M#1", 0, 100), sale("r", 200, Line("L"))]) == [("tee", "tee")]
+    (add,) = shop.net()
+    assert (add.skus, add.tried_skus) == ((("L", 0),), ("M",))
+    measures = add.fittings[0]
+    assert (measures.seconds, measures.prices) == ((100, 110), (900, 900))
+    assert measures.to_till == (95, 100)

@@ -5,7 +5,7 @@ import pytest
 
 from basketwatch.events.types import Line
 from basketwatch.master.data import MasterData, Product, StoreFacts
-from basketwatch.visits import receipts
+from basketwatch.visits import cashier
 from tests.visits.scenes import Shop, sale
 
 
@@ -117,7 +117,7 @@ def test_a_class_is_in_the_time_zone_of_its_store():
 
 
 def test_a_class_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(receipts, "MAX_CLASSES", 2)
+    monkeypatch.setattr(cashier, "MAX_CLASSES", 2)
     sales = [sale(str(n), n, "a", attributes={"till": n % 3}) for n in range(5)]
     (reason,) = Shop(classes={"by": ["till"]}).feed(sales)
     assert "limit of 2" in reason

@@ -14,6 +14,8 @@ Kind = Literal[
     "unsold_exit",
     "silence",
     "clock",
+    "long_stay",
+    "left_behind",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 

@@ -73,7 +73,7 @@ class ChainSilence:
         self.reports = True
         self.stores = WeakValueDictionary[str, Tills]()
         """Each store's `Silence` enters its own."""
-        self._settings, self._alerts = settings, alerts
+        self.settings, self._alerts = settings, alerts
         self._lulls = ledger.table("lull", "", Lull)
         self._elsewhere = ledger.table("tills elsewhere", "", Activity)
         self._reviewed = ledger.table("lulls reviewed", "", int)
@@ -123,7 +123,7 @@ class ChainSilence:
     def review(self, now: float) -> None:
         """Look for a lull in each slot up to this time, without being asked by a store."""
         last = int(now // SLOT)
-        if last <= (reviewed := self._reviewed.get("", last - 1)) or not self._settings.enabled:
+        if last <= (reviewed := self._reviewed.get("", last - 1)) or not self.settings.enabled:
             return
         self._reviewed[""] = last
         for slot in range(max(reviewed, last - GIVE_UP) + 1, last + 1):
@@ -141,7 +141,7 @@ class ChainSilence:
         """Find since when no store has been heard, and each store's surprise since then."""
         lasts = {store: (a, a.last_before(slot)) for store, a in self._activities().items()}
         start = 1 + max((last for _, last in lasts.values()), default=slot)
-        if not self._settings.after <= (slot - start) * SLOT < GIVE_UP * SLOT:
+        if not self.settings.after <= (slot - start) * SLOT < GIVE_UP * SLOT:
             return start, {}
         return start, {
             store: self.stores[store].surprise(activity, start, slot)

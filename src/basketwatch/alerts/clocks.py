@@ -7,10 +7,9 @@ from msgspec import Struct
 from basketwatch.alerts import wording
 from basketwatch.alerts.alert import Figures
 from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
-from basketwatch.ledger import Table
 from basketwatch.settings import DAY, MINUTE
+from basketwatch.visits.observations import Witness
 from basketwatch.visits.skew import FAR, MAX_DEVICES
-from basketwatch.visits.watch import Witness
 
 _REFUSED = 6
 """So many refused dates, in different minutes, are a wrong clock. Fewer are slips."""
@@ -36,7 +35,7 @@ class Clocks:
     """One store's wrong clocks. Devices that are off by the same time are one alert."""
 
     def __init__(
-        self, store: str, enabled: bool, reports: Table[Report], alerts: Lifecycle
+        self, store: str, enabled: bool, reports: dict[str, Report], alerts: Lifecycle
     ) -> None:
         self._store, self._enabled, self._reports, self._alerts = store, enabled, reports, alerts
 
@@ -46,9 +45,14 @@ class Clocks:
             return inf
         return min(min(report.due, report.last + _KEPT) for report in self._reports.values())
 
+    @property
+    def has_reports(self) -> bool:
+        return bool(self._reports)
+
     def is_wrong(self, device: str) -> bool:
         """Whether a device's times cannot be set against the tills'."""
-        return f"arrival {device}" in self._reports and f"walks {device}" not in self._reports
+        reports = self._reports
+        return bool(reports) and f"arrival {device}" in reports and f"walks {device}" not in reports
 
     def report(self, device: str, witness: Witness, offset: float | None, now: float) -> None:
         key = f"{witness} {device}"
@@ -56,7 +60,6 @@ class Clocks:
         if report and report.due <= now:  # The store's own clock may be standing still.
             report.offset = offset or report.offset
             self._fire(report, report.due)
-            self._reports.touch(key)
         if offset is None:
             if report:
                 self._end(key, now)
@@ -78,7 +81,6 @@ class Clocks:
         for key, report in sorted(self._reports.items()):
             if report.due <= now:
                 self._fire(report, report.due)
-                self._reports.touch(key)
             if report.last + _KEPT <= now:
                 self._end(key, report.last + _KEPT)
 

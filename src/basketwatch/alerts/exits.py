@@ -13,14 +13,14 @@ from basketwatch.alerts.payments import Payments
 from basketwatch.alerts.settings import ExitSettings
 from basketwatch.alerts.sold import ChainSales, SoldTags
 from basketwatch.alerts.till_faults import TillFaults
+from basketwatch.ledger import Section
 from basketwatch.settings import DAY, HOUR
 from basketwatch.visits.context import Context
-from basketwatch.visits.join import Visits
 from basketwatch.visits.receipts import Receipt
-from basketwatch.visits.skew import BY_ITEM, BY_TAG, FAR, MAX_SKEW, PRECISION, TO_DOOR, Gap
+from basketwatch.visits.skew import BY_ITEM, BY_TAG, FAR, MAX_SKEW, PRECISION, TO_DOOR, Gap, Offsets
+from basketwatch.visits.store import Store
 
 _ALERT_KEPT = DAY
-_LATE = "paid for, on a receipt that came late"
 _PATIENCE = 3
 """Unless all else is in order, the grace is this many times as long."""
 _TROLLEY = 10
@@ -32,24 +32,26 @@ class Exits:
 
     def __init__(
         self,
-        store: str,
+        store: Store,
         settings: ExitSettings,
         context: Context,
-        visits: Visits,
+        section: Section,
+        doors: Offsets,
         chain: ChainSales,
         alerts: Lifecycle,
         tills_down: Callable[[float, Finding], bool],
     ) -> None:
-        self._store, self._settings, self._visits = store, settings, visits
-        self._alerts, self._chain, self._offsets = alerts, chain, visits.offsets
-        self._catalog, self._tally, ledger = context.catalog, context.tally, context.ledger
+        name, receipts = store.name, store.join.receipts
+        self._store, self._settings, self._join = name, settings, store.join
+        self._alerts, self._chain, self._offsets = alerts, chain, doors
+        self._catalog, self._tally = context.catalog, context.tally
         self._words = wording.Wording(context.settings, context.catalog)
-        self._zone = context.classifier.timezone(store)
+        self._zone = context.classifier.timezone(name)
         self._grace = max(settings.grace, TOGETHER)
-        self._sold = chain[store] = SoldTags(ledger.table("sold", store, bytearray))
-        self.passages = Passages(store, ledger, visits.offsets)
-        self.payments = Payments(store, ledger, visits, context.settings.visits.link)
-        self._faults = TillFaults(store, self.passages, visits, self._zone, alerts, tills_down)
+        self._sold = chain[name] = SoldTags(section.table("sold", bytearray))
+        self.passages = Passages(section, doors)
+        self.payments = Payments(section, receipts, doors, context.settings.visits.link)
+        self._faults = TillFaults(name, self.passages, receipts, self._zone, alerts, tills_down)
 
     @property
     def due(self) -> float:
@@ -66,7 +68,7 @@ class Exits:
             elif not passages.is_repeat(tag, time, now):
                 self._arrive(tag, code, place, time, rssi, now)
         elif passages.is_new_trip(passage, time, rssi):
-            passages.end(tag)
+            self._end(tag, now, "read inside the store again")
             self._arrive(tag, code, place, time, rssi, now)
         elif time >= passage.first - TOGETHER:
             is_later = time > max(passage.last, passage.first + TOGETHER)
@@ -85,41 +87,41 @@ class Exits:
             self._clear(tag, max(now, time), "read inside the store again")
 
     def sell(self, receipt: Receipt, now: float) -> None:
-        passages = self.passages
-        for tag in receipt.returned:
+        passages, lines = self.passages, receipt.lines()
+        tagged = [line for line in lines if line.tag]
+        returned = receipt.returned() if tagged else []
+        for tag in returned:
             self._chain.take_back(tag, self._store)
             passages.close(tag, receipt.time + self._offsets.of_doors() + PRECISION)
-        for tag in [purchase.tag for purchase in receipt.purchases() if purchase.tag]:
-            self._sold.add(tag, now)
+        if sold := [line.tag for line in tagged if line.tag and line.item]:
+            self._sold.add(sold, now)
+        for tag in sold:
             if (seen := passages.seen(tag)) and abs(seen[1] - receipt.time) < FAR:
                 self._observe(*seen, receipt.time)
             if tag in passages.all:
                 self._pay(tag, now)
         if passages.all:
-            skus = {line.sku for line in (*receipt.purchases(), *receipt.refunds) if not line.tag}
-            skus.update(passages.all[tag].sku for tag in receipt.returned if tag in passages.all)
+            skus = {line.sku for line in lines if not line.tag}
+            skus.update(passages.all[tag].sku for tag in returned if tag in passages.all)
             own = passages.of_skus(skus)
             near = [t for t in own if abs(passages.left_at(passages.all[t]) - receipt.time) < HOUR]
             for tag in near:
                 passages.all[tag].checked = False
-                passages.all.touch(tag)
             if any(passages.all[tag].state != "waiting" for tag in near):
                 self._match(near, now)
 
     def left(self, tags: list[str], returned: list[str], time: float) -> None:
         for tag in returned:
             self._chain.take_back(tag, self._store)
-        for tag in tags:
-            self._sold.add(tag, time)
+        self._sold.add(tags, time)
 
     def void(self, receipt: Receipt) -> None:
         """A tag stays sold if it was rung up again on another receipt."""
         for tag in filter(None, (purchase.tag for purchase in receipt.purchases())):
-            others = self._visits.receipts.naming([tag], receipt.time - HOUR, inf, receipt.time)
+            others = self._join.receipts.naming([tag], receipt.time - HOUR, inf, receipt.time)
             if not any(p.tag == tag for _, other in others for p in other.purchases()):
                 self._sold.discard(tag)
-        for tag in receipt.returned:
-            self._sold.add(tag, receipt.time)
+        self._sold.add(receipt.returned(), receipt.time)
 
     def advance(self, now: float) -> None:
         passages = self.passages
@@ -158,7 +160,7 @@ class Exits:
         if abs(time - door.sampled[0]) <= TOGETHER:
             return
         before, door.sampled = door.sampled[1], (time, door.sampled[1])
-        left, naming = time - self._offsets.of(place, time), self._visits.receipts.naming
+        left, naming = time - self._offsets.of(place, time), self._join.receipts.naming
         sales = itertools.chain.from_iterable(
             naming([tag], left - by, left + by, left) for by in (HOUR, FAR)
         )
@@ -194,22 +196,25 @@ class Exits:
             if match.is_refund:
                 self._clear(match.tag, now, "brought back for a refund")
                 continue
-            self._sold.add(match.tag, now)
+            self._sold.add([match.tag], now)
             self._pay(match.tag, now)
 
     def _pay(self, tag: str, now: float) -> None:
         passages, passage = self.passages, self.passages.all[tag]
         if passage.state != "display":
             passages.hear_paid(passage.rssi and passage.rssi - passages.door.spread, passage.heard)
-        self._clear(tag, now, _LATE)
+        self._end(tag, now, "paid for, on a receipt that came late")
         if passage.state == "doubted":
             self._faults.repay(passage, now + self._grace)
 
     def _clear(self, tag: str, time: float, outcome: str) -> None:
+        """End the passage of a tag that is still unsold, whose reads may be sent again."""
+        self.passages.close(tag, self.passages.all[tag].last)
+        self._end(tag, time, outcome)
+
+    def _end(self, tag: str, time: float, outcome: str) -> None:
         """End a passage. Its alert resolves with the last of its tags."""
         passage, alerts = self.passages.end(tag), self._alerts
-        if outcome != _LATE:
-            self.passages.close(tag, passage.last)
         cause = passage.cause
         if cause in alerts.firing and all(p.cause != cause for p in self.passages.open.values()):
             names = self._words.names(alerts.firing[cause].alert.items)
@@ -221,7 +226,7 @@ class Exits:
         passages = self.passages
         if passage.reads < self._settings.min_reads or not passages.may_have_left(passage):
             return False
-        tries = self._visits.tries(tag, passage.last - 2 * MAX_SKEW)
+        tries = self._join.tries(tag, passage.last - 2 * MAX_SKEW)
         return not (any(passages.is_after(passage, *one) for one in tries) or self._chain.sold(tag))
 
     def _judge(self, tag: str, time: float) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 from sortedcontainers import SortedList
 
-from basketwatch.ledger import Ledger
+from basketwatch.ledger import Section
 from basketwatch.settings import DAY, MINUTE
 from basketwatch.visits.skew import PRECISION, Offsets
 from basketwatch.visits.stock import FAINT
@@ -83,12 +83,11 @@ class Door(Struct, array_like=True, gc=False):
 class Passages:
     """The passages by tag, and in the order in which they fall due."""
 
-    def __init__(self, store: str, ledger: Ledger, offsets: Offsets) -> None:
+    def __init__(self, section: Section, offsets: Offsets) -> None:
         self._offsets = offsets
-        self._doors = ledger.table("door", store, Door)
-        self.door = self._doors[""] = self._doors.get("") or Door()
-        self.all = ledger.table("passage", store, Passage)
-        self._closed = ledger.table("closed passage", store, float)
+        self.door = section.mutable("door", Door).setdefault("", Door())
+        self.all = section.mutable("passage", Passage)
+        self._closed = section.table("closed passage", float)
         self._deadlines = SortedList((passage.due, tag) for tag, passage in self.all.items())
         self.open: dict[str, Passage] = {}
         """Those that wait or are gone."""
@@ -98,10 +97,6 @@ class Passages:
             if passage.state != "display":
                 self._index(tag, passage)
         self.due = self._deadlines[0][0] if self.all else inf
-
-    def touch(self) -> None:
-        """Have the next checkpoint keep `door`."""
-        self._doors.touch("")
 
     def next(self) -> tuple[str, Passage]:
         tag = self._deadlines[0][1]
@@ -140,7 +135,6 @@ class Passages:
         door = self.door
         if abs(passage.first - door.departure) > TOGETHER:
             door.departure, door.place = passage.first, passage.place
-            self.touch()
         passage.departure = door.departure
         self.all[tag] = passage
         self._index(tag, passage)
@@ -164,7 +158,6 @@ class Passages:
         passage = self.all[tag]
         if not self.is_back(passage):
             passage.inside = place, time
-            self.all.touch(tag)
 
     def is_new_trip(self, passage: Passage, time: float, rssi: float) -> bool:
         """Whether a read begins another passage: the tag was back inside, or off its display."""
@@ -183,7 +176,6 @@ class Passages:
             passage.moments, passage.moment = passage.moments + 1, time
         passage.last, passage.reads = max(passage.last, time), passage.reads + 1
         passage.rssi = max(passage.rssi, rssi)
-        self.all.touch(tag)
         if passage.state == "waiting" and passage.stood and not stood:
             self._look_for_delivery(passage)
         return (
@@ -206,7 +198,6 @@ class Passages:
         for tag in tags:
             self._deadlines.remove((self.all[tag].due, tag))
             self.all[tag].due = until
-            self.all.touch(tag)
             self._deadlines.add((until, tag))
         self.due = self._deadlines[0][0] if self._deadlines else inf
 
@@ -235,7 +226,6 @@ class Passages:
         if rssi:
             door.rssi += (rssi - door.rssi) * (0.05 if door.rssi else 1)
             door.spread += (abs(rssi - door.rssi) - door.spread) * 0.05
-        self.touch()
 
     def is_faint(self, rssi: float) -> bool:
         """Whether a tag whose best read is this strong was only near the door."""
@@ -263,7 +253,6 @@ class Passages:
         if len(standing) >= _DELIVERY:
             span = min(standing) - TOGETHER, passage.last + _STANDING / 2
             self.door.deliveries = [*self.door.deliveries[-7:], span]
-            self.touch()
 
 
 def _discard(index: dict[Key, set[str]], key: Key, tag: str) -> None:

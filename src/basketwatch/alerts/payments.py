@@ -5,13 +5,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from basketwatch.alerts.passages import Passage, Passages
-from basketwatch.ledger import Ledger
+from basketwatch.ledger import Section
 from basketwatch.retail.tags import gtin
 from basketwatch.settings import MINUTE
-from basketwatch.visits.join import Visits
 from basketwatch.visits.receipt_book import ReceiptBook
 from basketwatch.visits.receipts import Receipt
-from basketwatch.visits.skew import BY_ITEM, MAX_SKEW, PRECISION, TO_DOOR, Gap
+from basketwatch.visits.skew import BY_ITEM, MAX_SKEW, PRECISION, TO_DOOR, Gap, Offsets
 
 MAX_REDATED = 2_000
 
@@ -33,15 +32,17 @@ class Match(NamedTuple):
 
 
 class Payments:
-    def __init__(self, store: str, ledger: Ledger, visits: Visits, link: float) -> None:
-        self._receipts, self._offsets, self._link = visits.receipts, visits.offsets, link
-        self._taken = ledger.table("paid line", store, tuple[float, int])
+    def __init__(
+        self, section: Section, receipts: ReceiptBook, offsets: Offsets, link: float
+    ) -> None:
+        self._receipts, self._offsets, self._link = receipts, offsets, link
+        self._taken = section.table("paid line", tuple[float, int])
         """For each line, the time of its receipt and how many tags it has excused."""
-        self._redated = ReceiptBook(ledger.table("redated receipt", store, bytes))
+        self._redated = ReceiptBook(section, "redated receipt")
 
     def add_redated(self, id: str, receipt: Receipt) -> None:
         """Take a receipt with the time at which its goods may leave, in place of its own."""
-        if len(self._redated) < MAX_REDATED:
+        if self._redated.in_memory < MAX_REDATED:
             self._redated.put(f"{id} at {receipt.time // MINUTE:.0f}", receipt)
 
     def match(self, at_door: Passages, tags: list[str], heard_by: float) -> Iterator[Match]:
@@ -57,9 +58,8 @@ class Payments:
             for match in self._possible(tag, p)
         ]
         was_likely = {tag for tag, passage in passages.items() if passage.likely}
-        for tag, passage in passages.items():
+        for passage in passages.values():
             passage.likely, passage.checked = False, True
-            at_door.all.touch(tag)
         given: dict[str, int] = {}
         for match in sorted(matches):
             passage, (_, taken) = passages[match.tag], self._taken.get(match.line, (0.0, 0))
@@ -90,7 +90,7 @@ class Payments:
             self._receipts.naming({tag, *codes}, time - reach, time + reach, time), _NEAREST
         )
         receipts = [(key, receipt, time - receipt.time) for key, receipt in dated]
-        if len(self._redated):  # Their times are rough, and may be a reader's.
+        if self._redated.in_memory:  # Their times are rough, and may be a reader's.
             time = passage.first
             for key, receipt in islice(
                 self._redated.naming({tag, *codes}, time - reach, time + reach, time), _NEAREST
@@ -98,15 +98,16 @@ class Payments:
                 receipts.append((key, receipt, max(time - receipt.time, 2 * _SURE)))
                 if any(purchase.tag == tag for purchase in receipt.purchases()):
                     yield Match(0.0, tag, f"{key} {tag}", 1, receipt.time)
-                elif tag in receipt.returned:
+                elif tag in receipt.returned():
                     yield Match(0.0, tag, f"{key} {tag}", 1, receipt.time, is_refund=True)
         for key, receipt, walk in receipts:
             if walk >= -MAX_SKEW - PRECISION and (pieces := _untagged(receipt, codes)):
                 doubt = abs(walk - _USUAL_WALK) if walk > 0 else _USUAL_WALK - 3 * walk
                 yield Match(doubt, tag, f"{key} {passage.sku}", pieces, receipt.time)
-            if tag in receipt.returned and walk <= PRECISION:
+            if tag in receipt.returned() and walk <= PRECISION:
                 yield Match(0.0, tag, f"{key} {tag}", 1, receipt.time, is_refund=True)
-            pieces = sum(line.pieces for line in receipt.refunds if line.sku in codes)
+            refunds = (line for line in receipt.lines() if line.quantity < 0 and not line.tag)
+            pieces = sum(line.pieces for line in refunds if line.sku in codes)
             if pieces and walk <= MAX_SKEW + PRECISION:
                 doubt, line = abs(walk) + _SURE, f"{key} -{passage.sku}"
                 yield Match(doubt, tag, line, pieces, receipt.time, is_refund=True)

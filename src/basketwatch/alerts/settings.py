@@ -77,6 +77,17 @@ class ClockSettings(Section):
     enabled: bool = True
 
 
+class LongStaySettings(Section):
+    enabled: bool = True
+    after: Duration = Duration(15 * MINUTE)
+    ratio: Annotated[float, Meta(ge=1)] = 2.0
+
+
+class LeftBehindSettings(Section):
+    enabled: bool = True
+    after: Duration = Duration(10 * MINUTE)
+
+
 class AlertSettings(Section):
     rest: Duration = Duration(2 * HOUR)
     """How long after an alert resolves its cause may not fire again."""
@@ -87,6 +98,8 @@ class AlertSettings(Section):
     unsold_exit: ExitSettings = ExitSettings()
     silence: SilenceSettings = SilenceSettings()
     clock: ClockSettings = ClockSettings()
+    long_stay: LongStaySettings = LongStaySettings()
+    left_behind: LeftBehindSettings = LeftBehindSettings()
 
     def __post_init__(self) -> None:
         if len({watch.name for watch in self.watch}) < len(self.watch):

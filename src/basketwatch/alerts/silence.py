@@ -22,7 +22,6 @@ from basketwatch.alerts.chain_silence import ChainSilence, Tills
 from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
 from basketwatch.alerts.opening_hours import OpeningHours
 from basketwatch.alerts.settings import SilenceSettings
-from basketwatch.ledger import Table
 
 TILLS, ANTENNAS = "\x00tills", "\x00antennas"
 """Two sources besides each antenna: all of the tills, and all of the antennas."""
@@ -59,7 +58,7 @@ class Silence:
         self,
         hours: OpeningHours,
         settings: SilenceSettings,
-        sources: Table[Feed],
+        sources: dict[str, Feed],
         alerts: Lifecycle,
         chain: ChainSilence,
     ) -> None:
@@ -91,7 +90,6 @@ class Silence:
                 source.spare -= 1
             elif slot >= source.day_end:
                 self._begin_day(name, source, slot)
-            self._sources.touch(name)
 
     def advance(self, now: float) -> None:
         while self.due <= now:
@@ -135,7 +133,6 @@ class Silence:
 
     def _review(self, name: str, source: Feed, slot: int) -> None:
         """Judge the slots before this one, and work out when to look again."""
-        self._sources.touch(name)
         cause, time, silent = _cause(name), slot * SLOT, slot - source.activity.last - 1
         surprise = 0.0
         if cause not in self._alerts.firing:

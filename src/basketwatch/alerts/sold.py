@@ -14,14 +14,16 @@ def _digest(tag: str) -> bytes:
     return crc32(tag.encode()).to_bytes(4)
 
 
-def _find(row: bytearray, digest: bytes, start: int = 0) -> int:
-    """Where a digest stands in a row, or -1. Bytes that span two others are no match."""
-    at = row.find(digest, start)
-    return at if at < 0 or at % 4 == 0 else _find(row, digest, at + 1)
+def _find(digests: bytearray, digest: bytes) -> int:
+    """Say where a digest last stands, or -1. Bytes that span two others are no match."""
+    at = digests.rfind(digest)
+    while at > 0 and at % 4:
+        at = digests.rfind(digest, 0, at + 3)
+    return at
 
 
 class SoldTags:
-    """One store's: four bytes a tag, in a row for each two hours. Most are found in the newest.
+    """One store's: four bytes a tag, stored in a row for each two hours, and searched as one.
 
     A tag that was not sold is taken for sold about once in 200,000 times for 20,000 tags held.
     """
@@ -30,31 +32,32 @@ class SoldTags:
         self._rows = rows
         self._keys = sorted(rows, key=float)
         self._until = float(self._keys[-1]) if rows else 0.0
+        self._all = bytearray().join(map(rows.__getitem__, self._keys))
 
     def __contains__(self, tag: str) -> bool:
-        digest, rows = _digest(tag), self._rows
-        for key in reversed(self._keys):
-            if digest in (row := rows[key]) and _find(row, digest) >= 0:
-                return True
-        return False
+        return _find(self._all, _digest(tag)) >= 0
 
-    def add(self, tag: str, time: float) -> None:
+    def add(self, tags: list[str], time: float) -> None:
+        rows, keys = self._rows, self._keys
         if time >= self._until:
             self._until = (time // _PERIOD + 1) * _PERIOD
-            self._keys.append(f"{self._until:.0f}")
-            self._rows[self._keys[-1]] = bytearray()
-            while float(self._keys[0]) < time - REMEMBERED:
-                del self._rows[self._keys.pop(0)]
-        if self._keys:
-            self._rows[self._keys[-1]].extend(_digest(tag))
-            self._rows.touch(self._keys[-1])
+            keys.append(f"{self._until:.0f}")
+            rows[keys[-1]] = bytearray()
+            while float(keys[0]) < time - REMEMBERED:
+                del self._all[: len(rows[keys[0]])], rows[keys.pop(0)]
+        if keys:
+            self._all += (digests := b"".join(map(_digest, tags)))
+            rows[keys[-1]] += digests
 
     def discard(self, tag: str) -> None:
         digest = _digest(tag)
-        for key in self._keys:
-            while (at := _find(self._rows[key], digest)) >= 0:
-                del self._rows[key][at : at + 4]
-                self._rows.touch(key)
+        while (at := _find(self._all, digest)) >= 0:
+            del self._all[at : at + 4]
+            for key in self._keys:
+                if at < len(row := self._rows[key]):
+                    self._rows[key] = row[:at] + row[at + 4 :]
+                    break
+                at -= len(row)
 
 
 class ChainSales(dict[str, SoldTags]):

@@ -9,7 +9,7 @@ from basketwatch.alerts import wording
 from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
 from basketwatch.alerts.passages import MAX_PASSAGES, Passage, Passages
 from basketwatch.settings import HOUR, MINUTE
-from basketwatch.visits.join import Visits
+from basketwatch.visits.receipt_book import ReceiptBook
 from basketwatch.visits.skew import PRECISION, TO_DOOR
 
 _WITHOUT_RECEIPT, _IN_AN_HOUR = 3, 6
@@ -26,13 +26,13 @@ class TillFaults:
         self,
         store: str,
         passages: Passages,
-        visits: Visits,
+        receipts: ReceiptBook,
         zone: tzinfo,
         alerts: Lifecycle,
         tills_down: Callable[[float, Finding], bool],
     ) -> None:
         self._store, self._passages, self._door = store, passages, passages.door
-        self._receipts = visits.receipts
+        self._receipts = receipts
         self._zone, self._alerts, self._tills_down = zone, alerts, tills_down
 
     @property
@@ -69,7 +69,6 @@ class TillFaults:
         if not self._tills_down(time, self._outage(since, len(times))):
             return False
         self._door.outage = since
-        self._passages.touch()
         return True
 
     def is_flood(self, passage: Passage, time: float) -> bool:
@@ -80,7 +79,6 @@ class TillFaults:
         enough = _IN_AN_HOUR // 2 if _MANY in self._alerts.firing else _IN_AN_HOUR
         if _departures(recent, most=enough) == enough:
             door.excused = time + HOUR
-            self._passages.touch()
             message = (
                 f"Unpaid tags left {self._store} {enough} times or more within an hour. A till "
                 f"that is not reporting is likelier than theft, so this alert stands for them all."
@@ -95,7 +93,6 @@ class TillFaults:
             door.repaid.append(passage.departure)
             del door.repaid[:-MAX_PASSAGES]
         door.recheck = recheck
-        self._passages.touch()
 
     def made_good(self) -> list[str]:
         """A tag of each doubted departure around which nearly all others have been paid for."""
@@ -103,7 +100,6 @@ class TillFaults:
         doubted = {p.departure: tag for tag, p in passages if p.state == "doubted"}
         paid, unpaid = sorted(set(door.repaid)), sorted(doubted)
         door.recheck, door.repaid = inf, paid[-256:] if doubted else []
-        self._passages.touch()
 
         def count(times: list[float], around: float, reach: float) -> int:
             return bisect(times, around + reach) - bisect(times, around - reach)

@@ -17,6 +17,7 @@ from basketwatch.kafka.access import Right, granted
 from basketwatch.kafka.cluster import Cluster, explained
 from basketwatch.master.catalog import Catalog
 from basketwatch.settings import HOUR
+from basketwatch.visits.records import Refusal
 
 _SAMPLED = 200
 """Offsets at the end of each partition."""
@@ -92,8 +93,8 @@ def _plan(cluster: Cluster, needs: Needs, topic: str) -> str:
 
 def _understood(intake: Intake, engine: Engine) -> tuple[list[Sample], Counter[tuple[str, str]]]:
     refused = dict(engine.feed(intake.events, time.time() + HOUR))
-    engine.assembly.finish()
-    refused |= {int(position): reason for position, reason in engine.assembly.refused}
+    later = (record for piece in engine.assembly.finish() for record in piece)
+    refused |= {int(one.source): one.reason for one in later if isinstance(one, Refusal)}
     samples, unused = [], Counter[tuple[str, str]]()
     for index, event in enumerate(intake.events):
         if index in refused:

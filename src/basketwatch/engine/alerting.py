@@ -1,4 +1,4 @@
-"""Gives each store and each scope its alert rules, and lets people answer the alerts."""
+"""Gives each store and each scope the life cycle of its alerts, and lets people answer them."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -9,67 +9,61 @@ from weakref import WeakValueDictionary
 from msgspec import structs
 
 from basketwatch.alerts.alert import Alert, Standing
-from basketwatch.alerts.chain_silence import ChainSilence
 from basketwatch.alerts.guard import Guard
 from basketwatch.alerts.lifecycle import Lifecycle
 from basketwatch.alerts.promotions import explained
-from basketwatch.alerts.sold import ChainSales
-from basketwatch.alerts.store_rules import StoreRules
 from basketwatch.engine.settings import EngineSettings
 from basketwatch.ledger import Ledger
 from basketwatch.master.classes import WHOLE_CHAIN, Classifier
 from basketwatch.settings import DAY
-from basketwatch.visits.context import Context
-from basketwatch.visits.join import Visits
 
 MAX_SNOOZE = 90 * DAY
 
 
 class Alerting:
-    """The boards of one process, which may hold only stores or only scopes."""
+    """The alerts of one process, which may hold only stores or only scopes."""
 
-    def __init__(
-        self, settings: EngineSettings, ledger: Ledger, guard: Guard, emit: Callable[[Alert], None]
-    ) -> None:
-        self._settings, self._ledger, self._emit = settings, ledger, emit
-        self.guard, self._sales = guard, ChainSales()
-        self._boards = WeakValueDictionary[tuple[str, str], Lifecycle]()
-        """A board goes when its store is forgotten."""
-        chain = Lifecycle(ledger, "store", "", WHOLE_CHAIN, 0.0, emit)
-        self._boards["store", ""] = chain
-        self.lulls = ChainSilence(settings.alerts.silence, ledger, chain)
+    def __init__(self, settings: EngineSettings, ledger: Ledger, guard: Guard) -> None:
+        self.settings, self.guard, self._ledger = settings, guard, ledger
+        self._owners = WeakValueDictionary[tuple[str, str], Lifecycle]()
+        """An owner goes when its store or scope is forgotten."""
 
-    def store(self, name: str, context: Context, visits: Visits) -> StoreRules:
-        board = self._board("store", name, context.classifier.scope(name), self._emit)
-        alerts = self._settings.alerts
-        return StoreRules(name, alerts, context, visits, self._sales, board, self.guard, self.lulls)
+    def store(self, name: str, scope: str, emit: Callable[[Alert], None]) -> Lifecycle:
+        return self._lifecycle("store", name, scope, emit)
+
+    def chain(self, emit: Callable[[Alert], None]) -> Lifecycle:
+        """Give the alerts that are about all the stores."""
+        alerts = self._owners["store", ""] = Lifecycle(
+            self._ledger, "store", "", WHOLE_CHAIN, 0, emit
+        )
+        return alerts
 
     def scope(self, name: str, emit: Callable[[Alert], None], classifier: Classifier) -> Lifecycle:
-        board = self._board("scope", name, name, emit)
-        board.explain = partial(explained, classifier)
-        return board
+        alerts = self._lifecycle("scope", name, name, emit)
+        alerts.explain = partial(explained, classifier)
+        return alerts
 
-    def _board(
+    def _lifecycle(
         self, side: Literal["store", "scope"], owner: str, scope: str, emit: Callable[[Alert], None]
     ) -> Lifecycle:
-        settings = self._settings
+        settings = self.settings
         store = scope if settings.classes.scope == "store" else None
-        board = Lifecycle(self._ledger, side, owner, scope, settings.alerts.rest, emit, store)
-        self._boards[side, owner] = board
-        return board
+        alerts = Lifecycle(self._ledger, side, owner, scope, settings.alerts.rest, emit, store)
+        self._owners[side, owner] = alerts
+        return alerts
 
     def active(self, now: float) -> list[Standing]:
         standings = [
             structs.replace(standing, snoozed_until=None)
             if standing.snoozed_until and standing.snoozed_until.timestamp() <= now
             else standing
-            for board in self._boards.values()
-            for standing in board.firing.values()
+            for alerts in self._owners.values()
+            for standing in alerts.firing.values()
         ]
         return sorted(standings, key=lambda s: (s.alert.time, s.alert.id), reverse=True)
 
     def acknowledge(self, id: str) -> bool:
-        return any(board.amend(id, acknowledged=True) for board in self._boards.values())
+        return any(alerts.amend(id, acknowledged=True) for alerts in self._owners.values())
 
     def snooze(self, id: str, seconds: float, now: float) -> bool:
         if not 0 <= seconds <= MAX_SNOOZE:
@@ -78,5 +72,5 @@ class Alerting:
             if standing.alert.id == id:
                 start = max(now, standing.alert.time.timestamp())
                 until = datetime.fromtimestamp(start + seconds, UTC) if seconds else None
-                return any(b.amend(id, snoozed_until=until) for b in self._boards.values())
+                return any(one.amend(id, snoozed_until=until) for one in self._owners.values())
         return False

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
 
-from basketwatch.events.types import MAX_UTILITY, Line
+from basketwatch.events.types import MAX_UTILITY
 from basketwatch.master.data import MasterData, Product
 from basketwatch.master.settings import ItemSettings, MoneySettings
 from basketwatch.retail import barcodes, tags
 
 _CACHED = 1 << 17
-_ONE = Decimal(1)
 
 
 class Catalog:
@@ -24,10 +23,13 @@ class Catalog:
             )
         if items.utility == "margin" and not master.products:
             raise ValueError('`items.utility = "margin"` needs a catalog under `[master]`')
+        if items.strict and not master.assortment:
+            raise ValueError("`items.strict` needs an assortment under `[master]`")
         self._settings = items
         self._minor_units = Decimal(10**money.decimals)
-        self._master = master
-        self._products = _by_every_code(master.products)
+        self.master = master
+        self.products = _by_every_code(master.products)
+        """By SKU, and by every barcode."""
         self.tag = lru_cache(_CACHED)(tags.identity)
         self.sku = lru_cache(_CACHED)(self._sku)
         self.sku_of_tag = lru_cache(_CACHED)(self._sku_of_tag)
@@ -41,9 +43,14 @@ class Catalog:
         }
         self.assortment = {self.sku(code): stores for code, stores in master.assortment.items()}
 
+    def read(self, code: str, tag: str) -> tuple[str, str]:
+        """Give the SKU and item, each perhaps empty, of a product code or else of a tag."""
+        sku = self.sku(code) if code else self.sku_of_tag(tag)
+        return (sku, self.item(sku) or "") if sku else ("", "")
+
     def may_stock(self, sku: str) -> bool:
         """False for what a catalog does not list, such as another retailer's goods."""
-        return not self._master.products or sku in self._master.products
+        return not self.master.products or sku in self.master.products
 
     def lacks_barcode(self, code: str) -> bool:
         """Whether a code is a GTIN that a catalog should list, and does not."""
@@ -67,12 +74,10 @@ class Catalog:
         product = self.product(sku)
         return product.cost is None and product.margin is None
 
-    def utility(self, sku: str, line: Line, rate: Decimal) -> int:
-        """A line's worth in minor units of the scope's currency, or its quantity."""
-        quantity = line.quantity or _ONE
+    def utility(self, sku: str, quantity: Decimal, worth: Decimal) -> int:
+        """Give a line's worth in minor units of the scope's currency, or its quantity."""
         if self._settings.utility == "quantity":
             return round(quantity)
-        worth = (line.amount or 0) * rate
         if self._settings.utility == "margin":
             product = self.product(sku)
             if product.cost is None:
@@ -85,21 +90,21 @@ class Catalog:
         return utility
 
     def _product(self, sku: str) -> Product:
-        return self._products.get(sku) or Product(sku)
+        return self.products.get(sku) or Product(sku)
 
     def _price(self, sku: str) -> int | None:
         price = self.product(sku).price
         return None if price is None else round(price * self._minor_units)
 
     def _sku(self, code: str) -> str:
-        if self._products:
+        if self.products:
             for spelling in (tags.product_code(code), code, *barcodes.possible_gtins(code)):
-                if product := self._products.get(spelling):
+                if product := self.products.get(spelling):
                     return product.sku
         return barcodes.unlisted_code(code)
 
     def _sku_of_tag(self, tag: str) -> str | None:
-        code = self._master.tags.get(tag) or tags.gtin(tag)
+        code = self.master.tags.get(tag) or tags.gtin(tag)
         return code and self.sku(code)
 
     def _item(self, sku: str) -> str | None:

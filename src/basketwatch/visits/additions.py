@@ -11,6 +11,7 @@ fittings count as its order's.
 """
 
 from collections import Counter
+from math import inf
 
 from msgspec import structs
 
@@ -33,11 +34,12 @@ def addition(key: str, old: Receipt, new: Receipt) -> Receipt | None:
     for purchase in old.purchases():
         had[purchase.sku, purchase.tag] += purchase.pieces
     purchases, added = new.purchases(), []
-    first_appended = len(purchases) - (new.lines - old.lines if old.lines else 0)
+    is_counted = old.revised > -inf and not old.migrated
+    first_appended = len(purchases) - (len(new.lines()) - len(old.lines()) if is_counted else 0)
     for position, purchase in enumerate(purchases):
         goods = purchase.sku, purchase.tag
         kept = min(had[goods], purchase.pieces) if position < first_appended else 0
         had[goods] -= kept
         if kept < purchase.pieces:
-            added.append(structs.replace(purchase, pieces=purchase.pieces - kept))
+            added.append(structs.replace(purchase, quantity=float(purchase.pieces - kept)))
     return Receipt(new.revised, {"": added}, added_to=key) if added else None

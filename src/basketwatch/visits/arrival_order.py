@@ -4,9 +4,7 @@ This needs no shoppers to link the two, so it covers shelves and tills that send
 tell a wrong clock from a steady delay, so it only reports: it corrects nothing.
 """
 
-from collections.abc import Callable
 from math import inf
-from statistics import median_high
 
 from msgspec import Struct
 
@@ -38,13 +36,13 @@ class ArrivalOrder(Struct, array_like=True):
     read: float = -inf
     """The usual time of the reads that came just before the last receipt."""
 
-    def compare(self, receipt: float, report: Callable[[str, float | None], None]) -> None:
-        """A receipt of this time has arrived. Report each steady offset, or None if it is small."""
-        previous = self.receipt
+    def compare(self, receipt: float) -> list[tuple[str, float | None]]:
+        """A receipt of this time has arrived. List each steady offset, or None if it is small."""
+        previous, steady = self.receipt, list[tuple[str, float | None]]()
         if self.reads:
-            self.read = median_high(self.reads.values())
+            self.read = sorted(self.reads.values())[len(self.reads) // 2]
         if abs(receipt - previous) < _EVERY:
-            return
+            return steady
         for device, read in sorted(self.reads.items()) if -inf < previous < receipt else ():
             low, high = read - receipt - _JITTER, read - previous + _JITTER
             known = self.bounds.get(device)
@@ -58,6 +56,7 @@ class ArrivalOrder(Struct, array_like=True):
             known.last = receipt
             if known.count >= _STEADY and receipt - known.since >= _STEADY_FOR:
                 is_beyond = known.low > MAX_SKEW or known.high < -MAX_SKEW
-                report(device, (known.low + known.high) / 2 if is_beyond else None)
+                steady.append((device, (known.low + known.high) / 2 if is_beyond else None))
         self.receipt = receipt
         self.reads.clear()
+        return steady

@@ -1,37 +1,41 @@
-"""Events in; add, retract, shelf and watermark records out."""
+"""The stage that turns events into visits, their transactions, and what the stores' rules observe.
 
-from collections.abc import Callable, Iterable
+Each method gives its output a piece at a time, and goes on only when the next piece is asked for.
+So the rules, which look at a store as well as at its output, see no further than it has come.
+"""
+
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import datetime, timezone, tzinfo
 from functools import lru_cache
 from math import inf
 
 from basketwatch.events.types import Bad, Decoded, Ignored, Read, Sale
 from basketwatch.settings import DAY, HOUR
 from basketwatch.visits.arrival import Arrival
-from basketwatch.visits.clock import Clock, chain_time
-from basketwatch.visits.context import Context
-from basketwatch.visits.currencies import Currencies
-from basketwatch.visits.dates import Dates
+from basketwatch.visits.cashier import Cashier
+from basketwatch.visits.context import Assembled, Context
+from basketwatch.visits.currencies import Currencies, Ruling
+from basketwatch.visits.dates import Dates, Verdict
 from basketwatch.visits.fittings import MAX_STAYS
-from basketwatch.visits.receipts import Cashier
-from basketwatch.visits.records import Watermark
+from basketwatch.visits.migration import migrate
+from basketwatch.visits.observations import ClockOffset
+from basketwatch.visits.records import Refusal, Watermark
+from basketwatch.visits.rederive import Rederivation
+from basketwatch.visits.refusals import EPOCH, UNSET, wrong_date
 from basketwatch.visits.skew import FAR
-from basketwatch.visits.store import Store
-from basketwatch.visits.watch import Watch, Watcher
-
-MAX_STORES = 10_000
+from basketwatch.visits.stores import Stores
 
 _MAX_REASONS = 200
-_UNSET = 366 * DAY
-"""A device that has no time yet counts from 1970."""
-_EPOCH = datetime.fromtimestamp(0, UTC)
+_FORGET_EVERY = 6 * HOUR
+
+Pieces = Iterator[list[Assembled]]
 
 
 @lru_cache(256)
 def _epoch_in(zone: tzinfo | None) -> datetime:
     """Two times with one fixed offset subtract several times as fast as `timestamp` runs."""
-    return _EPOCH.astimezone(zone) if type(zone) is timezone else _EPOCH
+    return EPOCH.astimezone(zone) if type(zone) is timezone else EPOCH
 
 
 class Assembly:
@@ -40,48 +44,46 @@ class Assembly:
     `reach` is how far an event may be behind the present, and still matter to the window.
     """
 
-    def __init__(
-        self, context: Context, watcher: Watcher = lambda *_: Watch(), reach: float = inf
-    ) -> None:
-        self.stores: dict[str, Store] = {}
-        self.refused: list[tuple[str, str]] = []
-        """The source and reason of each event refused after its batch. Callers clear this."""
-        self._context, self._watcher = context, watcher
-        ledger = context.ledger
-        self._times = ledger.table("time", "", float)
-        self._cashier = Cashier(context)
-        self._currencies = Currencies(context, self._use, self._refuse, self._withdraw)
-        self._dates = Dates(ledger, self.now, reach, self._believe, self._refuse_date)
-        self._clock = Clock(ledger)
-        self._refusals: list[tuple[int, str]] = []
+    def __init__(self, context: Context, reach: float = inf) -> None:
+        self.stores = Stores(context)
+        self._tally, self._output = context.tally, context.output
+        self._dates = Dates(context.ledger, self.stores.now, reach)
         self._first = inf
         """The number of the first arrival of the batch that is being fed."""
-        for name in dict.fromkeys(self._clock.names + ledger.owners("store")):
-            self._open(name)
-        ledger.collectors.append(self._collect)
+        self._adopt(context)
+        self._rederivation.begin(migrate(self.stores), "history")
 
     @property
     def now(self) -> float:
-        return self._times.get("now", -inf)
+        return self.stores.now
+
+    @property
+    def present(self) -> float:
+        """The latest time that is believed."""
+        return self._dates.present
 
     @property
     def undecided(self) -> int:
         """How many events are held until their date can be judged."""
         return len(self._dates.held)
 
+    @property
+    def settling(self) -> bool:
+        """Whether some visits are still to be derived again."""
+        return bool(self._rederivation)
+
     def feed(
         self, decoded: Iterable[Decoded], not_after: float, source: Callable[[int], str] = str
-    ) -> list[tuple[int, str]]:
-        """Take events, and return the position and reason of each one that is refused.
+    ) -> Pieces:
+        """Take events. One that cannot be judged yet may be refused later, under its `source`.
 
-        One that cannot be judged yet may be `refused` later, under the `source` of its position.
         Most events are reads of a store that needs no attention yet. They take the short way.
         """
         dates = self._dates
         first = self._first = dates.arrivals
-        dates.wall, self._refusals = not_after - HOUR, []
-        store_named, index, others, oldest = self.stores.get, -1, 0, self._oldest
-        zone, epoch = _EPOCH.tzinfo, _EPOCH
+        dates.wall = not_after - HOUR
+        store_named, index, others, oldest = self.stores.get, -1, 0, max(dates.oldest, UNSET)
+        zone, epoch = EPOCH.tzinfo, EPOCH
         for index, event in enumerate(decoded):
             if type(event) is Read:
                 if (moment := event.time).tzinfo is not zone:
@@ -90,93 +92,124 @@ class Assembly:
                 place, rssi, item = event.place or "", event.rssi or 0.0, event.item or ""
                 sighting = time, event.epc, event.zone, place, rssi, item
                 if (
-                    store
-                    and oldest <= time <= (state := store.state).due
+                    store is not None
+                    and oldest <= time <= (state := store.state).buffer_until
                     and time <= not_after
-                    and len(state.reads) < state.capacity
+                    and len(state.reads) < state.buffer_size
                 ):
                     state.reads.append(sighting)
                     state.arrivals.reads[place or event.zone] = time
                     continue
                 arrival = Arrival(first + index, event.store, time, place or event.zone, sighting)
-                self._take(arrival, not_after)
-            else:
-                self._take_other(event, first + index, not_after)
-            others, oldest = others + 1, self._oldest
-        self._context.tally["used"] += index + 1 - others
+                yield from self._take(arrival, not_after)
+            elif isinstance(event, Bad):
+                self._refuse(Arrival(first + index, "", 0.0), event.reason)
+            elif isinstance(event, Ignored):
+                self._ignore(event.reason)
+            elif not isinstance(event, Read):
+                arrival = Arrival(first + index, event.store, event.time.timestamp(), id=event.id)
+                yield from self._take(arrival, not_after, event if type(event) is Sale else None)
+            others, oldest = others + 1, max(dates.oldest, UNSET)
+        self._tally["used"] += index + 1 - others
         dates.count_arrivals(index + 1)
-        for arrival in (*dates.held_since(first), *self._currencies.in_doubt()):
-            if arrival.number >= first and (arrival.id or dates.may_refuse(arrival)):
+        dates.name_sources(first, source)
+        for arrival in self._currencies.in_doubt():
+            if arrival.number >= first:
                 arrival.source = source(arrival.number - first)
         self._first = inf
-        return sorted(self._refusals)
+        yield self._piece()
 
-    def hear(self, name: str, device: str, time: float) -> None:
+    def follow(self, store: str, device: str, time: float) -> Pieces:
         """A store that another process assembles has had an event: it moves the chain's time."""
-        self._dates.take(Arrival(self._dates.arrivals, name, time, device))
+        yield from self._judged(
+            self._dates.take(Arrival(self._dates.arrivals, store, time, device))
+        )
         self._dates.count_arrivals(1)
 
-    def left(self, name: str, time: float, epcs: list[str], returned: list[str]) -> None:
-        """Such a store has sold these tags or seen them leave, and has taken those back."""
-        with suppress(ValueError):
-            tag, now = self._context.catalog.tag, self._dates.present
-            self._store(name).watch.left([*map(tag, epcs)], [*map(tag, returned)], min(time, now))
-
-    def tick(self, seconds: float) -> None:
+    def tick(self, seconds: float) -> Pieces:
+        """This much time has passed with the input caught up."""
         held = self.undecided
-        self._dates.tick(seconds)
+        yield from self._judged(self._dates.tick(seconds))
         if self.undecided < held:
-            self._sweep(0.0)  # What was held came before the idle time.
-        self._sweep(seconds)
+            self._sweep(0.0, idle=True)  # What was held came before the idle time.
+        self._sweep(seconds, idle=True)
+        yield self._piece()
 
-    def finish(self) -> None:
-        self._dates.finish()
-        self._currencies.finish()
-        for store in self.stores.values():
-            store.flush()
+    def finish(self) -> Pieces:
+        """No event will come again."""
+        yield from self._judged(self._dates.finish())
+        self._follow_rulings(self._currencies.finish())
+        while self.settling:
+            yield from self.settle()
+        for name in list(self.stores):
+            self.stores.open(name).flush()
+            yield self._piece()
         present, until = self._dates.present, self._dates.believed_until
         latest = {name: store.state.latest for name, store in self.stores.items()}
         believed = {n: t if t <= until else present for n, t in latest.items()}
-        self._context.emit(Watermark({n: t for n, t in believed.items() if t > -inf}, final=True))
+        yield [Watermark({n: t for n, t in believed.items() if t > -inf}, final=True)]
 
-    def forget(self, horizon: float) -> None:
-        """Drop what is from before `horizon`, less a day. An event that old is refused."""
-        horizon = min(horizon, self.now) - DAY
-        if horizon <= self._times.get("horizon", -inf) + HOUR:
-            return
-        self._times["horizon"] = horizon
-        self._cashier.forget(horizon)
-        for store in list(self.stores.values()):
-            store.forget(horizon)
-            if store.empty and store.state.latest < horizon:
-                store.close()
-                self._clock.remove(self.stores.pop(store.name))
+    def reconfigure(
+        self, context: Context, reach: float, products: bool, transactions: bool
+    ) -> Pieces:
+        """Take a new context. If `products` or `transactions` differ, derive the visits again.
 
-    @property
-    def _oldest(self) -> float:
-        return max(self._dates.oldest, self._times.get("horizon", _UNSET))
+        Raises ValueError, before anything has changed, if a scope would mix currencies.
+        """
+        currencies = Currencies(context).of_scopes() if transactions else None
+        if currencies is not None:
+            self._follow_rulings(self._currencies.finish())
+            self._currencies.settle(currencies)
+        is_new, self.stores.context = context is not self.stores.context, context
+        self._dates.reach = reach
+        self._adopt(context)
+        if products or transactions:
+            self._dates.revise_held(self._rederivation.parts)
+            self._rederivation.begin(self.stores, "transactions" if transactions else "products")
+        elif is_new:
+            self._rederivation.begin(self.stores, "settings")
+        if self.settling:
+            yield [*self._piece(), Watermark({}, settling=True)]
 
-    def _take_other(self, event: Decoded, number: int, not_after: float) -> None:
-        tally = self._context.tally
-        if isinstance(event, Bad):
-            self._refuse(Arrival(number, "", 0.0), event.reason)
-        elif isinstance(event, Ignored):
-            reason = f"ignored: {event.reason}"
-            tally[reason if reason in tally or len(tally) < _MAX_REASONS else "ignored: other"] += 1
-            tally["ignored"] += 1
-        elif not isinstance(event, Read):
-            arrival = Arrival(number, event.store, event.time.timestamp(), id=event.id)
-            self._take(arrival, not_after, event if isinstance(event, Sale) else None)
+    def settle(self) -> Pieces:
+        """Derive a further slice of the visits again."""
+        self._rederivation.step(self.stores.renewed)
+        yield self._piece() if self.settling else [*self._piece(), Watermark({})]
 
-    def _take(self, arrival: Arrival, not_after: float, sale: Sale | None = None) -> None:
+    def forget(self, horizon: float, keep: Container[str] = ()) -> bool:
+        """Drop what is from before `horizon`, less a day. An event that old is refused.
+
+        The stores to `keep` are not forgotten even if they then hold nothing. Say whether any may
+        have been.
+        """
+        horizon, before = min(horizon, self.now) - DAY, self._dates.horizon
+        if horizon <= before + HOUR:
+            return False
+        self._dates.horizon = horizon
+        if is_due := before == -inf or horizon // _FORGET_EVERY > before // _FORGET_EVERY:
+            self._cashier.forget(horizon)
+            self._currencies.forget(horizon)
+            self.stores.forget(horizon, keep)
+        return is_due
+
+    def _adopt(self, context: Context) -> None:
+        self._cashier, self._currencies = Cashier(context), Currencies(context)
+        self._rederivation = Rederivation(context, self._cashier, self._currencies)
+
+    def _piece(self) -> list[Assembled]:
+        piece = self._output.copy()
+        self._output.clear()
+        return piece
+
+    def _take(self, arrival: Arrival, not_after: float, sale: Sale | None = None) -> Pieces:
         """Refuse at once what can be, and have the date of the rest judged."""
         time = arrival.time
         try:
-            store = self._store(arrival.store)
+            store = self.stores.open(arrival.store)
             if sale:
-                rate, arrival.currency = self._currencies.rate(sale)
+                rate, arrival.currency = self._currencies.rate(sale.store, sale.currency)
                 arrival.receipt = self._cashier.receipt(
-                    sale, min(max(time, _UNSET), not_after), rate
+                    sale, min(max(time, UNSET), not_after), rate
                 )
             elif arrival.read and not store.rooms.admits(arrival.read):
                 raise ValueError(
@@ -184,108 +217,72 @@ class Assembly:
                 )
         except ValueError as error:
             self._refuse(arrival, str(error))
-            return
-        store.inbox.arrive(arrival)
-        if _UNSET <= time <= not_after:
-            self._dates.take(arrival)
-        else:
-            self._refuse_date(arrival, time - self._dates.present, certain=True)
+            return iter(())
+        store.inbox.note_order(arrival)
+        if UNSET <= time <= not_after:
+            return self._judged(self._dates.take(arrival))
+        self._refuse_date(arrival, is_future=True)
+        return iter(())
 
-    def _believe(self, arrival: Arrival) -> None:
-        if arrival.time < self._times.get("horizon", -inf):
-            self._refuse_date(arrival, arrival.time - self._dates.present)
-        elif arrival.currency:
-            self._currencies.take(arrival)
-        else:
-            self._use(arrival)
+    def _judged(self, verdicts: Iterable[Verdict]) -> Pieces:
+        for arrival, is_believed in verdicts:
+            if not is_believed:
+                self._refuse_date(arrival, is_future=False)
+            elif arrival.currency:
+                self._follow_rulings(self._currencies.take(arrival))
+            else:
+                self._use(arrival)
+            if self._output:
+                yield self._piece()
+
+    def _follow_rulings(self, rulings: Iterable[Ruling]) -> None:
+        for arrival, reason, was_used in rulings:
+            if was_used and arrival.receipt:
+                self._tally["used" if arrival.used else "duplicate"] -= 1
+                if arrival.store in self.stores:
+                    self.stores.open(arrival.store).inbox.erase(arrival.id, arrival.receipt)
+            if reason:
+                self._refuse(arrival, reason)
+            else:
+                self._use(arrival)
 
     def _use(self, arrival: Arrival) -> None:
-        is_new = needs_release = True
         try:
-            store = self._store(arrival.store)
-            if arrival.read:
-                state = store.state
-                needs_release = arrival.time > state.due or len(state.reads) >= state.capacity
-                state.reads.append(arrival.read)
-            elif arrival.receipt:
-                is_new = store.inbox.file(arrival.id, arrival.receipt)
-            elif arrival.id:
-                is_new = store.inbox.void(arrival.id, arrival.time)
-            else:
-                store.hear(arrival.time)
+            is_new = arrival.used = self.stores.open(arrival.store).take(arrival)
         except ValueError as error:
             self._refuse(arrival, str(error))
             return
         if arrival.is_event:
-            self._context.tally["used" if is_new else "duplicate"] += 1
-        arrival.used = is_new
-        if is_new and needs_release:
-            store.release()
-            if self._clock.hear(store) and arrival.time <= self._dates.believed_until:
-                self._sweep(0.0, idle=False)
+            self._tally["used" if is_new else "duplicate"] += 1
+        if arrival.receipt:
+            self._currencies.note(arrival.store, arrival.receipt.currency, arrival.time)
+        if self.stores.clock.is_sweep_due and arrival.time <= self._dates.believed_until:
+            self._sweep(0.0, idle=False)
 
-    def _withdraw(self, arrival: Arrival) -> None:
-        self._context.tally["used" if arrival.used else "duplicate"] -= 1
-        if arrival.receipt and arrival.store in self.stores:
-            self.stores[arrival.store].inbox.erase(arrival.id, arrival.receipt)
+    def _sweep(self, seconds: float, *, idle: bool) -> None:
+        active = self.stores.sweep(seconds, idle=idle)
+        self._output.append(Watermark(active, settling=self.settling))
+
+    def _ignore(self, reason: str) -> None:
+        tally, key = self._tally, f"ignored: {reason}"
+        tally[key if key in tally or len(tally) < _MAX_REASONS else "ignored: other"] += 1
+        tally["ignored"] += 1
 
     def _refuse(self, arrival: Arrival, reason: str) -> None:
-        if arrival.store and not arrival.is_event:
-            return
-        self._context.tally["rejected"] += 1
-        if arrival.number >= self._first:
-            self._refusals.append((int(arrival.number - self._first), reason))
-        else:
-            self.refused.append((arrival.source, reason))
+        if arrival.is_event or not arrival.store:
+            self._tally["rejected"] += 1
+            position = int(arrival.number - self._first) if arrival.number >= self._first else None
+            self._output.append(Refusal(position, arrival.source, reason))
 
-    def _refuse_date(self, arrival: Arrival, offset: float, *, certain: bool = False) -> None:
-        present = self._dates.present
-        if arrival.time < _UNSET:
-            fault = "which no working clock gives"
-        elif certain:
-            fault = "more than an hour in the future"
-        elif offset > 0:
-            fault = f"while the other events had come to {_utc(present)}"
-        else:
-            fault = f"which has left the window: the other events have come to {_utc(present)}"
-        device = f"reader {arrival.device!r}" if arrival.device else "the till"
-        check = f"check the clock of {device} at {arrival.store!r}"
-        self._refuse(arrival, f"dated {_utc(arrival.time)}, {fault}; {check}")
-        order = arrival.receipt
-        if order and offset < 0 and abs(order.changed - present) < FAR:  # Only the order is old.
-            with suppress(ValueError):
-                self._store(arrival.store).inbox.excuse_later_exits(
-                    arrival.id, order, is_known=False
+    def _refuse_date(self, arrival: Arrival, *, is_future: bool) -> None:
+        """Refuse an event, and tell its store what that shows: a wrong clock, or an old order."""
+        present, order = self._dates.present, arrival.receipt
+        self._refuse(arrival, wrong_date(arrival, present, is_future=is_future))
+        with suppress(ValueError):
+            store, offset = self.stores.open(arrival.store), arrival.time - present
+            if order and offset < 0 and abs(order.changed - present) < FAR:
+                store.inbox.excuse_later_exits(arrival.id, order, is_known=False)
+            elif arrival.is_event and present > -inf:
+                self._output.append(
+                    ClockOffset(store.name, arrival.device, "dates", offset, present)
                 )
-        elif arrival.is_event and present > -inf:
-            with suppress(ValueError):
-                self._store(arrival.store).watch.clock(arrival.device, "dates", offset, present)
-
-    def _sweep(self, seconds: float, *, idle: bool = True) -> None:
-        watermarks = self._clock.sweep(seconds, self.now, idle=idle)
-        if (now := chain_time(watermarks.values())) > self.now:
-            self._times["now"] = now
-        self._context.emit(Watermark(watermarks))
-
-    def _store(self, name: str) -> Store:
-        if name not in self.stores:
-            if len(self.stores) >= MAX_STORES:
-                raise ValueError(f"a new store would pass the limit of {MAX_STORES:,}")
-            if min(name, default="") < " ":
-                raise ValueError("a store's name cannot be empty or hold control characters")
-            self._open(name)
-        return self.stores[name]
-
-    def _open(self, name: str) -> None:
-        self.stores[name] = Store(name, self._context, self._watcher)
-        self._clock.add(self.stores[name])
-
-    def _collect(self) -> None:
-        for store in self.stores.values():
-            store.collect()
-
-
-def _utc(time: float) -> str:
-    """A time within a day of the calendar's ends is shown as that end."""
-    moment = _EPOCH + timedelta(seconds=min(max(time, -62_135_596_800), 253_402_300_799))
-    return f"{moment.isoformat(' ', 'minutes')[:16]} UTC"

@@ -1,23 +1,20 @@
 """Moves the clocks of idle stores on, and says which stores are active.
 
 The engine reads no clock, so idle time has two measures. Ticks give it when the input is caught
-up. In a backlog or a replay, the *pulse* does: time that has provably passed, because some
-store's own events moved on by that much. It is made of differences, each capped, so neither a
-clock that is set wrong nor one that jumps can move another store.
+up. In a backlog or a replay it is the time that has provably *elapsed*, because some store's own
+events moved on by that much. That is a sum of differences, each capped, so neither a clock that is
+set wrong nor one that jumps can move another store.
 """
 
 from collections.abc import Collection
 from math import inf
-from statistics import median_high, median_low
 
 from msgspec import Struct
 
-from basketwatch.ledger import Ledger
 from basketwatch.settings import HOUR, MINUTE
-from basketwatch.visits.store import Store
 
 _CAP = 10 * MINUTE
-"""The most that one event can add to the pulse, and so the most by which the pulse can be off."""
+"""The most that one event can add to the elapsed time, and so the most by which that can be off."""
 _ACTIVE = 3 * _CAP
 _SWEEP = MINUTE
 _LAGGING = HOUR
@@ -31,68 +28,49 @@ def chain_time(watermarks: Collection[float]) -> float:
     """
     if not watermarks:
         return -inf
-    middle = median_high(watermarks)
-    return median_low(time for time in watermarks if time >= middle - _LAGGING)
+    times = sorted(watermarks)
+    if times[0] < (least := times[len(times) // 2] - _LAGGING):
+        times = [time for time in times if time >= least]
+    return times[(len(times) - 1) // 2]
 
 
-class _Heard(Struct, array_like=True, gc=False):
-    """A store when it was last heard from, the ticks since, and where they have taken its clock."""
+class Activity(Struct, array_like=True, frozen=True, gc=False):
+    """A store's clock, and the chain's elapsed and idle times, when the store last had events."""
 
     clock: float
-    pulse: float
-    ticks: float = 0
-    reached: float = -inf
+    elapsed: float
+    idle: float
 
 
-class _State(Struct, array_like=True):
-    pulse: float = 0
+class ChainClock(Struct, array_like=True, gc=False):
+    """Each method is O(1): an idle store's time is worked out only when it is asked for."""
+
+    elapsed: float = 0
+    idle: float = 0
+    """The sum of the ticks."""
     swept: float = 0
-    heard: dict[str, _Heard] = {}
-
-
-class Clock:
-    def __init__(self, ledger: Ledger) -> None:
-        table = ledger.mutable("pulse", "", _State)
-        self._state = table.setdefault("", _State())
-        self._heard: dict[Store, _Heard] = {}
-
-    def add(self, store: Store) -> None:
-        state = self._state
-        heard = state.heard.setdefault(store.name, _Heard(store.state.clock, state.pulse))
-        store.state.clock = max(store.state.clock, heard.reached)
-        self._heard[store] = heard
-
-    def remove(self, store: Store) -> None:
-        del self._heard[store], self._state.heard[store.name]
-
-    def hear(self, store: Store) -> bool:
-        """Note that a store has had events. True when it is time for a `sweep`."""
-        state, heard, clock = self._state, self._heard[store], store.state.clock
-        if heard.clock > -inf and (moved := clock - heard.clock - heard.ticks) > 0:
-            state.pulse = max(state.pulse, heard.pulse + min(moved, _CAP))
-        heard.clock, heard.pulse, heard.ticks = clock, state.pulse, 0.0
-        return state.pulse >= state.swept + _SWEEP
-
-    def sweep(self, ticked: float, now: float, *, idle: bool) -> dict[str, float]:
-        """Release what is due in every store, and return the active stores' watermarks."""
-        active = {}
-        pulse = self._state.swept = self._state.pulse
-        for store, heard in self._heard.items():
-            state = store.state
-            if is_heard := store.heard():
-                self.hear(store)
-            else:
-                heard.ticks += ticked
-                by_pulse = min(heard.clock + pulse - heard.pulse - _CAP, now)
-                heard.reached = state.clock = max(state.clock, heard.clock + heard.ticks, by_pulse)
-            # Unless the input is idle, a busy store's own events will soon release it.
-            if state.clock > state.wake and (idle or not is_heard):
-                store.release()
-            if pulse - heard.pulse < _ACTIVE and state.clock > -inf:
-                active[store.name] = store.watermark
-        return active
+    now: float = -inf
+    """The elapsed time at the last sweep, and the chain's time before it."""
 
     @property
-    def names(self) -> list[str]:
-        """The stores, in the order in which they were added and are swept."""
-        return list(self._state.heard)
+    def is_sweep_due(self) -> bool:
+        return self.elapsed >= self.swept + _SWEEP
+
+    def note(self, before: Activity | None, clock: float) -> Activity:
+        """Take account of a store whose events have brought it to this time."""
+        if before and before.clock > -inf:
+            moved = clock - before.clock - (self.idle - before.idle)
+            if moved > 0:
+                self.elapsed = max(self.elapsed, before.elapsed + min(moved, _CAP))
+        return Activity(clock, self.elapsed, self.idle)
+
+    def sweep(self, ticked: float, now: float) -> None:
+        self.idle, self.swept, self.now = self.idle + ticked, self.elapsed, now
+
+    def time_after(self, last: Activity) -> float:
+        """Give the time of a store that has had no events since these."""
+        by_others = min(last.clock + self.swept - last.elapsed - _CAP, self.now)
+        return max(last.clock + (self.idle - last.idle), by_others)
+
+    def is_active(self, last: Activity) -> bool:
+        return self.swept - last.elapsed < _ACTIVE and last.clock > -inf

@@ -1,8 +1,7 @@
 """What the stores of one assembly share."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from basketwatch.ledger import Ledger
@@ -10,7 +9,10 @@ from basketwatch.master.catalog import Catalog
 from basketwatch.master.classes import Classifier
 from basketwatch.master.settings import AssemblySettings
 from basketwatch.master.unknown_barcodes import UnknownBarcodes
-from basketwatch.visits.records import Record
+from basketwatch.visits.observations import Observation
+from basketwatch.visits.records import Cancelled, Record, Refusal, Visit
+
+Assembled = Record | Visit | Cancelled | Observation | Refusal
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,8 @@ class Context:
     classifier: Classifier
     ledger: Ledger
     tally: Counter[str]
-    emit: Callable[[Record], None]
+    output: list[Assembled] = field(default_factory=list)
+    """What has been assembled, and not yet given to the next stages."""
 
     @cached_property
     def barcodes(self) -> UnknownBarcodes:

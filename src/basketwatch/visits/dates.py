@@ -10,7 +10,7 @@ Evidence is counted in *marks*: see `Arrival.mark`.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
 from math import inf, nextafter
 from statistics import median_high
@@ -22,6 +22,8 @@ from basketwatch.ledger import Ledger
 from basketwatch.settings import DAY, HOUR, MINUTE
 from basketwatch.visits.arrival import Arrival, Mark
 from basketwatch.visits.first_present import FEW, first_present
+from basketwatch.visits.receipts import Receipt
+from basketwatch.visits.records import Line
 from basketwatch.visits.skew import FAR, MAX_SKEW
 
 MAX_HELD = 50_000
@@ -35,6 +37,9 @@ _STEADY, _STEADY_FOR, _STEADY_WITHIN = 10, 2 * HOUR, 3 * HOUR
 """A clock is wrong once so many of its marks, over so long, have been ahead by about as much."""
 _QUIET = 1.0
 """After this many idle seconds, no further evidence is waited for."""
+
+Verdict = tuple[Arrival, bool]
+"""An arrival, and whether its date is believed."""
 
 
 class _Progress(Struct, array_like=True):
@@ -61,23 +66,16 @@ class _Lead(Struct, array_like=True, gc=False):
 
 
 class Dates:
-    """Passes each arrival to `use`, or to `refuse` with its offset, at once or when it can tell.
+    """Gives a verdict on each arrival, at once or when it can tell.
 
     `reach` is how far before the present an event may be. All the work is O(log held) an arrival.
     """
 
-    def __init__(
-        self,
-        ledger: Ledger,
-        present: float,
-        reach: float,
-        use: Callable[[Arrival], None],
-        refuse: Callable[[Arrival, float], None],
-    ) -> None:
-        self._reach, self._use, self._refuse = reach, use, refuse
+    def __init__(self, ledger: Ledger, present: float, reach: float) -> None:
+        self.reach, self._times = reach, ledger.table("time", "", float)
         table = ledger.mutable("dates", "", _Progress)
         self._progress = table.setdefault("", _Progress(present))
-        self._leads = ledger.table("lead", "", _Lead)
+        self._leads = ledger.mutable("lead", "", _Lead)
         self.held = ledger.table("held", "", Arrival)
         """By arrival number."""
         self.wall = inf
@@ -104,19 +102,37 @@ class Dates:
 
     @property
     def oldest(self) -> float:
-        return self._progress.present - self._reach
+        return max(self._progress.present - self.reach, self._times.get("horizon", -inf))
+
+    @property
+    def horizon(self) -> float:
+        """What came before this time has been forgotten, so an event that old is refused."""
+        return self._times.get("horizon", -inf)
+
+    @horizon.setter
+    def horizon(self, time: float) -> None:
+        self._times["horizon"] = time
 
     @property
     def arrivals(self) -> int:
         """How many events have come, and so the number of the next."""
         return self._progress.arrivals
 
-    def held_since(self, number: int) -> list[Arrival]:
-        """What is held of the arrivals from this one on, which came after any restart."""
-        return list(takewhile(lambda held: held.number >= number, reversed(self.held.values())))
+    def name_sources(self, first: int, source: Callable[[int], str]) -> None:
+        """Say where the held arrivals of a batch came from, if they may yet be refused."""
+        for held in list(
+            takewhile(lambda held: held.number >= first, reversed(self.held.values()))
+        ):
+            if held.id or held.time > self._progress.present + FAR:
+                held.source = source(held.number - first)
+                self.held[str(held.number)] = held
 
-    def may_refuse(self, held: Arrival) -> bool:
-        return held.time > self._progress.present + FAR
+    def revise_held(self, parts: Callable[[str, Receipt], dict[str, list[Line]]]) -> None:
+        """Give each held receipt the lines that a function of its store and itself gives."""
+        for key, held in list(self.held.items()):
+            if held.receipt:
+                held.receipt.parts = parts(held.store, held.receipt)
+                self.held[key] = held
 
     def count_arrivals(self, count: int) -> None:
         progress = self._progress
@@ -124,54 +140,57 @@ class Dates:
         if count and progress.present > -inf:
             progress.quiet = 0.0
 
-    def take(self, arrival: Arrival) -> None:
-        progress = self._progress
-        lead = arrival.time - progress.present
-        if arrival.time <= self.believed_until:
-            self._move(arrival)
-            if self._by_time:
-                self._release()
-            self._pass(arrival)
-        elif self._is_wrong(arrival, lead):
-            self._refuse(arrival, lead)
-        else:
-            arrival.fresh = True
-            self.held[str(arrival.number)] = arrival
-            self._by_time.add((arrival.time, arrival.number))
-            self._count(arrival)
-            self._decide(last_chance=False)
-            if len(self.held) >= MAX_HELD:
-                self.finish()
+    def take(self, arrival: Arrival) -> Iterable[Verdict]:
+        if arrival.time > self.believed_until or self._by_time:
+            return self._weigh(arrival)
+        self._move(arrival)
+        return [self._verdict(arrival)]
 
-    def tick(self, seconds: float) -> None:
+    def tick(self, seconds: float) -> Iterator[Verdict]:
         progress = self._progress
         progress.idle += seconds * (progress.present > -inf)
         progress.quiet += seconds * bool(self.held)
         if not self.held:
             return
-        self._release()
+        yield from self._release()
         while any(abs(held.time - self.wall) <= MAX_SKEW for held in self._fresh.values()):
-            self._step()
+            yield from self._step()
         if progress.quiet >= _QUIET and self.held:
-            self._decide(last_chance=True)
+            yield from self._decide(last_chance=True)
             far = self._after(progress.present + _LONG_WEEKEND)
-            self._refuse_held(held for held in far if not held.fresh)
+            yield from self._refuse_held(held for held in far if not held.fresh)
 
-    def finish(self) -> None:
+    def finish(self) -> Iterator[Verdict]:
         """Wait for no more evidence. What is only a little ahead is used, and moves no clock."""
-        self._decide(last_chance=True)
+        yield from self._decide(last_chance=True)
         reached = accepted = self._progress.present
         for time, number in self._by_time:
             if time <= reached + (_HOLIDAY if number in self._fresh else _LONG_WEEKEND):
                 reached = time if number in self._fresh else reached
                 accepted = time
-        self._refuse_held(self._after(accepted))
+        yield from self._refuse_held(self._after(accepted))
         while self._by_time:
-            self._pass(self._drop(self._by_time[0][1]))
+            yield self._verdict(self._drop(self._by_time[0][1]))
 
-    def _decide(self, *, last_chance: bool) -> None:
+    def _weigh(self, arrival: Arrival) -> Iterator[Verdict]:
+        if arrival.time <= self.believed_until:
+            yield from self._move(arrival)
+            yield from self._release()
+            yield self._verdict(arrival)
+        elif self._is_wrong(arrival, arrival.time - self._progress.present):
+            yield arrival, False
+        else:
+            arrival.fresh = True
+            self.held[str(arrival.number)] = arrival
+            self._by_time.add((arrival.time, arrival.number))
+            self._count(arrival)
+            yield from self._decide(last_chance=False)
+            if len(self.held) >= MAX_HELD:
+                yield from self.finish()
+
+    def _decide(self, *, last_chance: bool) -> Iterator[Verdict]:
         while self._by_time and self._believes(self._by_time[0][0], last_chance):
-            self._step()
+            yield from self._step()
 
     def _believes(self, time: float, last_chance: bool) -> bool:
         """Whether the present has come to this time, which is the earliest that is held."""
@@ -195,7 +214,7 @@ class Dates:
             receipts = len(soon) - reads
         return 2 * (receipts + reads // FEW) >= min(2 * (FEW + 1), max(progress.moves, 1))
 
-    def _step(self) -> None:
+    def _step(self) -> Iterator[Verdict]:
         """Take the present to the earliest time that is held."""
         progress = self._progress
         if progress.present == -inf:
@@ -203,11 +222,11 @@ class Dates:
         else:
             time = self._by_time[0][0]
             progress.pauses = [*progress.pauses[-3:], time - progress.present]
-            self._move(self.held[str(self._by_time[0][1])])
+            yield from self._move(self.held[str(self._by_time[0][1])])
         progress.idle = 0.0
-        self._release()
+        yield from self._release()
 
-    def _release(self) -> None:
+    def _release(self) -> Iterator[Verdict]:
         """Pass on what the present has reached. What it has overtaken cannot draw it on."""
         progress = self._progress
         while self._by_time:
@@ -215,21 +234,19 @@ class Dates:
             if time > progress.present + progress.idle + MAX_SKEW * (number in self._fresh):
                 return
             if (arrival := self._drop(number)).fresh:
-                self._move(arrival)
-            self._pass(arrival)
+                yield from self._move(arrival)
+            yield self._verdict(arrival)
 
-    def _pass(self, arrival: Arrival) -> None:
-        if arrival.time < self.oldest:
-            self._refuse(arrival, arrival.time - self._progress.present)
-        else:
-            self._use(arrival)
+    def _verdict(self, arrival: Arrival) -> Verdict:
+        return arrival, arrival.time >= self.oldest
 
-    def _move(self, arrival: Arrival) -> None:
+    def _move(self, arrival: Arrival) -> list[Verdict]:
+        """Take the present on to an arrival, and refuse the held ones that this disproves."""
         progress, time = self._progress, arrival.time
         if self._leads and time >= self.oldest and (device := arrival.clock) in self._leads:
             del self._leads[device]
         if time <= progress.present:
-            return
+            return []
         new_minute = time // MINUTE != progress.present // MINUTE
         progress.present, progress.idle = time, 0.0
         if new_minute:
@@ -237,26 +254,28 @@ class Dates:
             progress.movers.append((arrival.number, time))
             del progress.movers[:-FEW]
             if self._fresh and len(progress.movers) == FEW:
-                self._overtake(*min(progress.movers))
+                return list(self._overtake(*min(progress.movers)))
+        return []
 
-    def _overtake(self, number: int, time: float) -> None:
+    def _overtake(self, number: int, time: float) -> Iterator[Verdict]:
         """The present has gone on since this arrival, so what came before it is just ahead."""
         while self._fresh and (first := next(iter(self._fresh))) < number:
             held = self._fresh[first]
             is_whole_mark = self._discount(held)
             held.fresh = False
-            self.held.touch(str(first))
+            self.held[str(first)] = held
             if is_whole_mark:
-                self._note_lead(held.clock, held.time - time)
+                yield from self._note_lead(held.clock, held.time - time)
 
-    def _note_lead(self, device: str, seconds: float) -> None:
+    def _note_lead(self, device: str, seconds: float) -> Iterator[Verdict]:
         """A clock that is set wrong keeps its lead. A feed that is only loaded faster gains it."""
         present = self._progress.present
-        lead = self._leads[device] = self._leads.get(device) or _Lead(seconds, present)
+        lead = self._leads.setdefault(device, _Lead(seconds, present))
         lead.score += 1 if abs(seconds - lead.seconds) < _STEADY_WITHIN else -1
         if lead.seconds > FAR and lead.score >= _STEADY and present - lead.since >= _STEADY_FOR:
             lead.wrong = True
-            self._refuse_held(held for held in self._after(present + FAR) if held.clock == device)
+            far = self._after(present + FAR)
+            yield from self._refuse_held(held for held in far if held.clock == device)
 
     def _is_wrong(self, arrival: Arrival, seconds: float) -> bool:
         lead = self._leads.get(arrival.clock)
@@ -268,10 +287,9 @@ class Dates:
         start = nextafter(time, inf), 0
         return [self.held[str(number)] for _, number in self._by_time.irange(start)]
 
-    def _refuse_held(self, arrivals: Iterable[Arrival]) -> None:
+    def _refuse_held(self, arrivals: Iterable[Arrival]) -> Iterator[Verdict]:
         for number in sorted(held.number for held in arrivals):
-            arrival = self._drop(number)
-            self._refuse(arrival, arrival.time - self._progress.present)
+            yield self._drop(number), False
 
     def _drop(self, number: int) -> Arrival:
         arrival = self.held[str(number)]

@@ -12,11 +12,21 @@ from operator import attrgetter
 
 from msgspec import Struct
 
+from basketwatch.ledger import Section
+from basketwatch.settings import MINUTE
 from basketwatch.visits.context import Context
-from basketwatch.visits.stays import Fitting, Garment, Sighting, Stay, grouped, joinable_until
+from basketwatch.visits.observations import Lingering, Removed
+from basketwatch.visits.records import Room
+from basketwatch.visits.stays import Fitting, Garment, Sighting, Stay, grouped
 from basketwatch.visits.stock import Stock
+from basketwatch.visits.unknown_tries import UnknownTries
 
 MAX_STAYS = 5_000
+
+_LINGERING = 8 * MINUTE
+"""The rules are told of a stay once it has lasted this long."""
+_TOGETHER = 2 * MINUTE
+"""Garments whose stays begin within this time came in with one customer."""
 
 
 class OpenRooms(Struct, array_like=True):
@@ -34,12 +44,16 @@ def _is_open(stay: Stay) -> bool:
 class Rooms:
     """Takes reads in time order, and puts each fitting in `closed` when it is complete."""
 
-    def __init__(self, state: OpenRooms, stock: Stock, context: Context) -> None:
+    def __init__(
+        self, store: str, state: OpenRooms, stock: Stock, section: Section, context: Context
+    ) -> None:
         self.closed: list[Fitting] = []
-        self._state, self._stock = state, stock
+        self.unknown = UnknownTries(section)
+        self._store, self._state, self._stock, self._output = store, state, stock, context.output
         settings = context.settings.visits
         self._silence, self._min_reads = float(settings.silence), settings.min_reads
         self._min_dwell, self._max_dwell = float(settings.min_dwell), float(settings.max_dwell)
+        self._lingering = min(_LINGERING, self._max_dwell)
         self._catalog = context.catalog
         self._tally, self._barcodes = context.tally, context.barcodes
         stays = [stay for room in state.stays.values() for stay in room.values()]
@@ -116,8 +130,9 @@ class Rooms:
             self._state.now = now
         while self.due < now:
             due, room, tag, stay = deadlines[0]
-            if stay.reads and stay.last - stay.first > self._max_dwell:
-                stay.abandoned = True
+            if stay.reads and stay.last - stay.first > self._lingering:
+                stay.abandoned |= stay.last - stay.first > self._max_dwell
+                self._report(stay, due)
             if stay.reads and stay.counted + silence <= due:
                 self._end(stay)
                 if stay.sold:
@@ -125,12 +140,24 @@ class Rooms:
             if stay.heard + silence <= due:
                 heappop(deadlines)
                 self._forget(stay)
+                if stay.lingers:
+                    self._output.append(Removed(self._store, room, tag, due))
             else:
                 stay.due = (stay.counted if stay.reads else stay.heard) + silence
                 heapreplace(deadlines, (stay.due, room, tag, stay))
             self.due = deadlines[0][0] if deadlines else inf
             if room in self._state.garments and not _is_open(stay):
                 self._settle(room)
+
+    def occupied(self) -> tuple[Room, ...]:
+        """List the rooms in which garments are being tried now."""
+        rooms = []
+        for name in sorted(self._state.stays):
+            stays = [stay for stay in self._open_stays(name) if self._counts(stay)]
+            products = [self._catalog.read(stay.item, stay.tag) for stay in stays]
+            if skus := sorted(sku for sku, item in products if item):
+                rooms.append(Room(name, min(stay.first for stay in stays), tuple(skus)))
+        return tuple(rooms)
 
     def sell(self, tag: str, time: float) -> None:
         """Close the fitting that this tag was in, as soon as the room has stopped reading it."""
@@ -146,6 +173,12 @@ class Rooms:
             if oldest := min(self._open_stays(room), key=attrgetter("first", "tag"), default=None):
                 self._end(oldest, abandon=True)
             self._settle(room)
+
+    def _report(self, stay: Stay, now: float) -> None:
+        sku, item = self._catalog.read(stay.item, stay.tag)
+        if item and now - stay.counted < self._silence and not self._is_stock(stay):
+            stay.lingers, facts = True, (stay.first, stay.alone_since, stay.abandoned, now)
+            self._output.append(Lingering(self._store, stay.room, stay.tag, sku, *facts))
 
     def _begin(self, tag: str, room: str, now: float) -> Stay:
         stay = Stay(tag, room, now + self._silence)
@@ -187,7 +220,7 @@ class Rooms:
             stay.abandoned |= before.abandoned
         else:
             stay.first = stay.last = time
-            stay.rssi_sum, stay.rssi_reads = 0.0, 0
+            stay.rssi_sum, stay.rssi_reads, stay.alone_since = 0.0, 0, inf
 
     def _counts(self, stay: Stay) -> bool:
         return stay.reads >= self._min_reads and stay.last - stay.first >= self._min_dwell
@@ -206,37 +239,46 @@ class Rooms:
         is_try = self._counts(stay) and not stay.abandoned and dwell <= self._max_dwell
         stay.abandoned |= abandon
         is_first = self._stock.remember(stay)
-        if is_try and (garment := self._garment(stay)):
-            if is_first:
-                self._stock.learn(stay.room, garment)
-            if self._is_stock(stay):
-                self._tally["stays of stock near a room"] += 1
-            else:
-                self._state.garments.setdefault(stay.room, []).append(garment)
+        if is_try:
+            self._keep(stay, is_first=is_first)
         stay.reads = 0
 
-    def _garment(self, stay: Stay) -> Garment | None:
-        catalog = self._catalog
-        sku = catalog.sku(stay.item) if stay.item else catalog.sku_of_tag(stay.tag)
-        if sku is None or (item := catalog.item(sku)) is None:
+    def _keep(self, stay: Stay, *, is_first: bool) -> None:
+        """Keep the garment of a stay that was long enough for a try."""
+        room, first, last = stay.room, stay.first, stay.last
+        sku, item = self._catalog.read(stay.item, stay.tag)
+        interval = (last - first) / max(stay.reads - 1, 1)
+        garment = Garment(first, last, stay.tag, sku, item, interval, stay.strength, stay.item)
+        if not item:
             self._tally["excluded items" if sku else "unknown tags"] += 1
-            return None
+            if not self._is_stock(stay):
+                self.unknown.add(room, garment)
+            return
         self._barcodes.notice(sku)
-        interval = (stay.last - stay.first) / max(stay.reads - 1, 1)
-        return Garment(stay.first, stay.last, stay.tag, sku, item, interval, stay.strength)
+        if is_first:
+            self._stock.learn(room, garment)
+        if self._stock.is_stock(room, stay.tag, first, last, garment.strength):
+            self._tally["stays of stock near a room"] += 1
+            return
+        self._state.garments.setdefault(room, []).append(garment)
+        for other in self._state.stays[room].values():
+            if abs(other.first - first) <= _TOGETHER:
+                other.alone_since = last
 
     def _settle(self, room: str) -> None:
         """Close each group of the room's garments that no open stay can still join."""
         garments = self._state.garments.pop(room, None)
         if not garments:
             return
-        open_since = min((stay.first for stay in self._open_stays(room)), default=inf)
-        first = min(garments)
-        if open_since <= first.last:  # The usual case, while the rest of a fitting's stays end.
-            self._state.garments[room] = garments
-            return
+        open_since, joinable = inf, min(garments).last
+        for stay in self._state.stays.get(room, {}).values():
+            if stay.first < open_since and _is_open(stay) and not self._is_stock(stay):
+                open_since = stay.first
+                if open_since <= joinable:  # That is usual, while a fitting's other stays end.
+                    self._state.garments[room] = garments
+                    return
         for fitting in grouped(room, garments, self._max_dwell):
-            if open_since <= joinable_until(fitting, self._max_dwell):
+            if open_since <= min(fitting.end, fitting.start + self._max_dwell):
                 self._state.garments.setdefault(room, []).extend(fitting.garments)
             else:
                 self.closed.append(fitting)

@@ -1,108 +1,95 @@
 """Takes a store's receipts and voids as they arrive, and queues them for assembly in time order."""
 
-from collections import Counter
-from collections.abc import Callable
 from heapq import heappush
 from math import inf
 
 from msgspec import structs
 
 from basketwatch.settings import DAY
+from basketwatch.visits import revisions
 from basketwatch.visits.additions import addition
 from basketwatch.visits.arrival import Arrival
-from basketwatch.visits.join import Visits
+from basketwatch.visits.context import Context
+from basketwatch.visits.join import Join
+from basketwatch.visits.observations import ClockOffset, Excuse
 from basketwatch.visits.receipts import Receipt
 from basketwatch.visits.skew import FAR, MAX_DEVICES, MAX_SKEW
 from basketwatch.visits.store_state import StoreState
-from basketwatch.visits.watch import Watch
 
 _LONGEST_CLOSED = 31 * DAY
 
 
 class Inbox:
-    """`hear` tells the store the time of each event that is queued."""
+    def __init__(self, store: str, state: StoreState, join: Join, context: Context) -> None:
+        self._store, self._state, self._join, self._book = store, state, join, join.receipts
+        self._output, self._tally = context.output, context.tally
 
-    def __init__(
-        self,
-        state: StoreState,
-        visits: Visits,
-        watch: Watch,
-        hear: Callable[[float], None],
-        tally: Counter[str],
-    ) -> None:
-        self._state, self._visits, self._watch = state, visits, watch
-        self._hear, self._tally = hear, tally
-        self.has_news = False
-        """Whether the state has changed, though the store has heard nothing."""
-
-    def arrive(self, arrival: Arrival) -> None:
+    def note_order(self, arrival: Arrival) -> None:
         """Note the order in which an event came, before its date is judged."""
-        order = self._state.arrivals
+        order, receipt = self._state.arrivals, arrival.receipt
         if arrival.read:
             if len(order.reads) >= MAX_DEVICES:
                 order.reads.clear()
             order.reads[arrival.device] = arrival.time
-        elif arrival.receipt and arrival.receipt.changed > arrival.time + MAX_SKEW:
-            return  # An order that has changed comes long after its time, whatever the clocks say.
-        elif arrival.receipt and (order.reads or order.read > -inf):
-            order.compare(arrival.time, self._report_arrivals)
+        elif not (receipt and (order.reads or order.read > -inf)):
+            return
+        # An order that has changed comes long after its time, whatever the clocks say.
+        elif receipt.changed <= arrival.time + MAX_SKEW:
+            for device, offset in order.compare(arrival.time):
+                self._report(device, offset)
             if abs(arrival.time - order.read) > FAR:
-                self._watch.excuse(arrival.id, structs.replace(arrival.receipt, time=order.read))
-        self.has_news = True
+                self._excuse(arrival.id, receipt, order.read)
 
-    def file(self, id: str, receipt: Receipt) -> bool:
-        """Keep a receipt, or a part or revision of it. False if nothing is new."""
-        book = self._visits.receipts
-        key = book.key_of(id, receipt)
-        is_revision = "" in receipt.parts and key in book
-        added = self._addition(key, receipt) if is_revision else None
-        if added:
-            receipt.additions = (added_key := f"{key}+{added.time:.3f}",)
-        if is_new := book.file(key, receipt):
-            if receipt.changed > receipt.time + MAX_SKEW:
-                self.excuse_later_exits(key, receipt, is_known=is_revision)
-            if added:
-                # No store's clock is moved by a `revised` time, whose date nothing has judged.
-                book.put(added_key, added)
-                heappush(self._state.receipts, (added.time, False, added_key))
-            self._tally["revised receipts"] += is_revision
-            self._wait(receipt.time, key, void=False)
-        return is_new
+    def take(self, arrival: Arrival) -> bool:
+        """Keep a void, a receipt, or a part or revision of one. False if nothing is new."""
+        if arrival.receipt:
+            return self._file(arrival.id, arrival.receipt)
+        known = self._book.get(revisions.key_of_void(self._book, arrival.id, arrival.time))
+        if known and known.voided:
+            return False
+        heappush(self._state.receipts, (arrival.time, True, arrival.id))
+        return True
 
     def excuse_later_exits(self, id: str, order: Receipt, *, is_known: bool) -> None:
         """Goods leave when they are collected. Of an unknown order, such as one that has left the
         window, any of the goods may be what its revision added."""
         for time in sorted({order.collected, -inf if is_known else order.revised}):
             if order.time + MAX_SKEW < time < max(self._state.clock, order.time) + _LONGEST_CLOSED:
-                self._watch.excuse(id, structs.replace(order, time=time))
-
-    def void(self, id: str, time: float) -> bool:
-        """False if the receipt is void already."""
-        book = self._visits.receipts
-        if (known := book.get(book.key_of_void(id, time))) and known.voided:
-            return False
-        self._wait(time, id, void=True)
-        return True
+                self._excuse(id, order, time)
 
     def erase(self, id: str, receipt: Receipt) -> None:
         """Take a receipt out as if it had never come."""
-        book = self._visits.receipts
-        if (key := book.key_of(id, receipt)) in book:
-            self._visits.void(key, receipt.time)
-            book.remove(key)
+        key, known = revisions.identify(self._book, id, receipt)
+        if known:
+            self._join.void(key, receipt.time)
+            self._book.remove(key)
 
-    def _addition(self, key: str, revision: Receipt) -> Receipt | None:
-        old = self._visits.receipts.get(key)
-        is_believable = revision.revised < self._state.clock + _LONGEST_CLOSED
-        return addition(key, old, revision) if old and is_believable else None
+    def _file(self, id: str, receipt: Receipt) -> bool:
+        key, old = revisions.identify(self._book, id, receipt)
+        is_revision, added = bool(old) and "" in receipt.parts, None
+        if old:
+            if is_revision and receipt.revised < self._state.clock + _LONGEST_CLOSED:
+                added = addition(key, old, receipt)
+            if added:
+                receipt.additions = (f"{key}+{added.time:.3f}",)
+            if not revisions.merge(old, receipt):
+                return False
+            self._tally["revised receipts"] += is_revision
+        self._book.put(key, receipt)
+        if receipt.changed > receipt.time + MAX_SKEW:
+            self.excuse_later_exits(key, receipt, is_known=is_revision)
+        if added:  # No store's clock is moved by a `revised` time, whose date nothing has judged.
+            self._book.put(receipt.additions[-1], added)
+            heappush(self._state.receipts, (added.time, False, receipt.additions[-1]))
+        heappush(self._state.receipts, (receipt.time, False, key))
+        return True
 
-    def _wait(self, time: float, name: str, *, void: bool) -> None:
-        heappush(self._state.receipts, (time, void, name))
-        self._hear(time)
+    def _excuse(self, id: str, receipt: Receipt, time: float) -> None:
+        self._output.append(Excuse(self._store, id, structs.replace(receipt, time=time)))
 
-    def _report_arrivals(self, device: str, offset: float | None) -> None:
+    def _report(self, device: str, offset: float | None) -> None:
         """Until the store has a clock, the tills' time serves, unless that may be what is wrong."""
-        if self._state.clock > -inf:
-            self._watch.clock(device, "arrival", offset, self._state.clock)
-        elif abs(offset or 0) < FAR:
-            self._watch.clock(device, "arrival", offset, self._state.arrivals.receipt)
+        state = self._state
+        if state.clock > -inf or abs(offset or 0) < FAR:
+            now = state.clock if state.clock > -inf else state.arrivals.receipt
+            self._output.append(ClockOffset(self._store, device, "arrival", offset, now))

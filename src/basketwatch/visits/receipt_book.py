@@ -1,33 +1,31 @@
 """The receipts of one store, for as long as a repeat, a revision or a void could matter.
 
-Tills reuse their numbers, so a receipt is kept under a *key*: its id for the first of that id, and
-one such as "1001@2026-03-02T11:00Z" for a later one. The key is its transaction's id.
+They are kept encoded: those of the last hours in memory, in time order, and the rest in the
+archive. What is read is a copy, so a change counts only once it is `put`.
 """
 
-import re
-from collections.abc import Collection, Iterable, Iterator
-from datetime import UTC, datetime
-from itertools import islice, pairwise
+from bisect import bisect_left, insort
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 from math import inf, nextafter
 from statistics import median
 
 from msgspec import Struct, msgpack
-from sortedcontainers import SortedList
 
-from basketwatch.events.types import MAX_LINES
-from basketwatch.ledger import Table
-from basketwatch.settings import HOUR, MINUTE
+from basketwatch.ledger import Section
+from basketwatch.settings import DAY, HOUR
+from basketwatch.visits import archive
+from basketwatch.visits.receipt_ids import id_of
 from basketwatch.visits.receipts import Receipt
 
-MAX_PARTS = 2_000
-
-SAME_RECEIPT = 6 * HOUR
-"""An id that comes again with a time further off than this is another receipt's."""
-_SAME_DAY = 16 * HOUR
-_LONGEST_COUNTER = 8
 _RECENT = 1.5 * HOUR
+_REUSE = "\0reuse"
+"""Finds the pages in which an id is used for the second time."""
+_TRIED = b"fitting:"
+"""Only an encoded receipt with these bytes can hold a fitting."""
 
-_reused_id = re.compile(r"(.*)@\d{4}-\d\d-\d\dT\d\d:\d\dZ", re.DOTALL).fullmatch
+Place = tuple[float, str]
+"""The time and key of a receipt."""
 
 
 class _Dated(Struct, array_like=True, gc=False):
@@ -41,203 +39,212 @@ _dated = msgpack.Decoder(_Dated).decode
 
 
 class ReceiptBook:
-    """Receipts are kept encoded, and in time order. A void that comes first is kept as one."""
+    """A void that comes before its receipt is kept as a receipt that is void."""
 
-    def __init__(self, receipts: Table[bytes]) -> None:
-        self._receipts = receipts
-        self._order = SortedList((_dated(raw).time, key) for key, raw in receipts.items())
+    def __init__(self, section: Section, kind: str) -> None:
+        self._receipts = section.table(kind, bytes)
+        self.archive = archive.Archive(section, kind)
+        self._order = sorted((_dated(raw).time, key) for key, raw in self._receipts.items())
         self._reused: dict[str, list[str]] = {}
         """The keys of the later receipts of each id."""
-        for key in receipts:
+        for key in self._receipts:
             self._note_reuse(key)
-        self._by_code: dict[str, set[tuple[float, str]]] = {}
-        """The time and key of the receipts that have, or had, each code. It is made on demand."""
+        self._by_code: dict[str, set[Place]] = {}
+        """The recent receipts that have, or had, each code. It is made on demand."""
         self._tried: set[str] = set()
         """Those of the codes that are in their fittings."""
         self._indexed_since = inf
 
     def __len__(self) -> int:
+        return len(self._receipts) + len(self.archive)
+
+    @property
+    def in_memory(self) -> int:
         return len(self._receipts)
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._receipts
+    @property
+    def reuses_ids(self) -> bool:
+        return bool(self._reused or self.archive.pages_with(_REUSE))
 
     def get(self, key: str) -> Receipt | None:
+        if key not in self._receipts:
+            self._recall(self.archive.pages_with(key))
         stored = self._receipts.get(key)
         return _decode(stored) if stored else None
 
-    def put(self, key: str, receipt: Receipt) -> None:
+    def put(self, key: str, receipt: Receipt, *, same_lines: bool = False) -> None:
+        time = receipt.time
+        if time <= self.archive.end and key not in self._receipts:
+            self._recall(self.archive.pages_with(key, time, time))
         stored = self._receipts.get(key)
         if stored is None:
             self._note_reuse(key)
-            self._order.add((receipt.time, key))
-        elif (before := _dated(stored).time) != receipt.time:
-            self._order.remove((before, key))
-            self._order.add((receipt.time, key))
+            insort(self._order, (time, key))
+        elif not same_lines and (before := _dated(stored).time) != time:
+            del self._order[bisect_left(self._order, (before, key))]
+            insort(self._order, (time, key))
         self._receipts[key] = _encode(receipt)
-        if receipt.time > self._indexed_since + 3 * _RECENT:
-            self._index_recent()
-        elif receipt.time >= self._indexed_since:
-            self._index_codes(key, receipt)
+        if time > self._indexed_since + 3 * _RECENT:
+            self._indexed_since = inf
+        elif time >= self._indexed_since:
+            self._index(key, receipt, lines=not same_lines)
 
     def remove(self, key: str) -> None:
-        self._order.remove((_dated(self._receipts[key]).time, key))
+        del self._order[bisect_left(self._order, (_dated(self._receipts[key]).time, key))]
         self._delete(key)
 
-    def forget(self, horizon: float) -> None:
-        stale = self._order.bisect_left((horizon, ""))
-        for _, key in self._order.islice(stop=stale):
-            self._delete(key)
-        del self._order[:stale]
+    def versions(self, id: str, start: float, end: float) -> tuple[list[Place], bool]:
+        """List the receipts of an id, in order, and say whether it has any.
 
-    def between(self, start: float, end: float) -> Iterator[tuple[str, Receipt]]:
-        return ((key, _decode(self._receipts[key])) for _, key in self._places(start, end))
+        Where ids are reused, the list may lack those outside this period, which stay on the disk.
+        """
+        if pages := self.archive.pages_with(id):
+            self._recall(self.archive.pages_with(id, start, end) if self.reuses_ids else pages)
+        elif id not in self._receipts and id not in self._reused:
+            return [], False
+        keys = [key for key in (id, *self._reused.get(id, ())) if key in self._receipts]
+        places = sorted((_dated(self._receipts[key]).time, key) for key in keys)
+        return places, bool(places or self.archive.pages_with(id))
+
+    def read(self, start: float, end: float) -> list[tuple[str, Receipt]]:
+        """List the receipts of a period, in order."""
+        rows = [(time, key, self._receipts[key]) for time, key in self._places(start, end)]
+        rows = sorted([*self.archive.rows(start, end), *rows])
+        return [(key, _decode(raw)) for _, key, raw in rows]
 
     def naming(
         self, codes: Collection[str], start: float, end: float, around: float, but: str = ""
     ) -> Iterator[tuple[str, Receipt]]:
-        """The receipts of a period that have one of these among their `codes`, nearest first.
+        """Give the receipts of a period that have one of these among their `codes`, nearest first.
 
-        Those of the last hours are found by an index. Before that, the period is searched.
+        Those of the last hours are found by an index. Before that, their bytes are searched.
         """
-
-        def distance(place: tuple[float, str]) -> float:
-            return abs(place[0] - around)
-
-        places: Iterable[tuple[float, str]]
+        receipts = self._receipts
         if self._is_indexed(start):
-            found = {place for code in codes for place in self._by_code.get(code, ())}
-            places = [place for place in found if start <= place[0] <= end and place[1] != but]
+            found = [place for code in codes for place in self._by_code.get(code, ())]
+            if not found:
+                return
+            rows = [(*p, receipts.get(p[1], b"")) for p in set(found) if start <= p[0] <= end]
         else:
-            places = self._search(codes, self._places(start, end))
-        for time, key in sorted(sorted(places), key=distance):
-            receipt = None if key == but else self.get(key)
-            if receipt and receipt.time == time and not receipt.codes().isdisjoint(codes):
+            wanted = [code.encode() for code in codes]
+            rows = [(time, key, receipts[key]) for time, key in self._places(start, end)]
+            rows += self.archive.rows(start, end, wanted)
+            rows = [row for row in rows if any(map(row[2].__contains__, wanted))]
+        if len(rows) > 1:
+            rows.sort(key=lambda row: (abs(row[0] - around), row))
+        for time, key, raw in rows:
+            if raw and key != but and (receipt := _decode(raw)).time == time and receipt.has(codes):
                 yield key, receipt
 
-    def may_have_tried(self, codes: Iterable[str], since: float) -> bool:
+    def sale_after_trying(self, tag: str, before: float) -> tuple[str, Receipt] | None:
+        """Find the last receipt before a time that sold a tag which was tried on."""
+        self._recall(self.archive.pages_with(tag, end=before))
+        wanted = tag.encode()
+        for _, key in reversed(self._places(-inf, before)):
+            if wanted in (raw := self._receipts[key]) and tag in _tried_and_sold(raw):
+                return key, _decode(raw)
+        return None
+
+    def may_have_tried(self, codes: Collection[str], since: float) -> bool:
         """False if no receipt since this time holds a fitting with one of these tags or items."""
         return not (self._is_indexed(since) and self._tried.isdisjoint(codes))
 
     def usual_pause(self, time: float) -> float | None:
-        """The median time between the receipts up to this time, unless there are too few."""
-        places = islice(self._order.irange(None, (nextafter(time, inf), ""), reverse=True), 9)
-        pauses = [later - earlier for (later, _), (earlier, _) in pairwise(places)]
+        """Give the median time between the receipts up to this time, unless there are too few."""
+        times, _ = self._times_around(time, 9)
+        pauses = [later - earlier for earlier, later in pairwise(times)]
         return median(pauses) if len(pauses) >= 3 else None
 
     def pause_at(self, time: float) -> tuple[float, float]:
-        """The times of the last receipt up to this time, and of the first one after it."""
+        """Give the times of the last receipt up to this time, and of the first one after it."""
+        times, following = self._times_around(time, 1)
+        return times[0] if times else -inf, following
+
+    def put_away(self, before: float) -> None:
+        count = bisect_left(self._order, (before, ""))
+        if count >= archive.FEWEST_ROWS:
+            rows = [(time, key, self._receipts[key]) for time, key in self._order[:count]]
+            self._drop_first(count)
+            self.archive.add(rows, _names)
+            if self.archive.end >= self._indexed_since:
+                self._indexed_since = inf
+
+    def forget(self, horizon: float) -> None:
+        self.archive.forget(horizon)
+        self._drop_first(bisect_left(self._order, (horizon, "")))
+
+    def _drop_first(self, count: int) -> None:
+        for _, key in self._order[:count]:
+            self._delete(key)
+        del self._order[:count]
+
+    def _recall(self, pages: list[str]) -> None:
+        if pages:
+            for time, key, raw in self.archive.take(pages):
+                self._receipts[key] = raw
+                self._order.append((time, key))
+                self._note_reuse(key)
+            self._order.sort()
+
+    def _places(self, start: float, end: float) -> list[Place]:
         order = self._order
-        at = order.bisect_left((nextafter(time, inf), ""))
-        return order[at - 1][0] if at else -inf, order[at][0] if at < len(order) else inf
+        return order[bisect_left(order, (start,)) : bisect_left(order, (nextafter(end, inf),))]
 
-    def key_of(self, id: str, new: Receipt) -> str:
-        """The key of the known receipt that this one repeats or revises, or else a new key."""
-        if id not in self._receipts and id not in self._reused:
-            return id
-        time, key = min(self._versions(id), key=lambda version: abs(version[0] - new.time))
-        apart = abs(time - new.time)
-        if apart <= MINUTE:
-            return key
-        old = _decode(self._receipts[key])
-        if apart <= SAME_RECEIPT:
-            is_same = "" not in new.parts or new.revised > -inf or _are_alike(old, new)
-        elif old.voided and new.time < time < new.time + self._voids_within:
-            is_same = True
-        else:
-            # A till that counts its receipts may give every one a `revised` time.
-            is_edit = new.revised > new.time + MINUTE or len(id) > _LONGEST_COUNTER
-            is_dated = max(new.revised, old.revised) > -inf and not self._reused
-            is_same = is_edit and is_dated and _are_alike(old, new)
-        return key if is_same else _later_key(id, new.time)
-
-    def key_of_void(self, id: str, time: float) -> str:
-        """The key of the receipt that a void takes, whether or not that has come yet."""
-        versions = self._versions(id)
-        start, end = time - self._voids_within, time + SAME_RECEIPT
-        if taken := [version for version in versions if start <= version[0] <= end]:
-            return max((v for v in taken if v[0] <= time + MINUTE), default=taken[0])[1]
-        return _later_key(id, time) if versions else id
-
-    def file(self, key: str, new: Receipt) -> bool:
-        """Keep a receipt, or a part or revision of it. False if nothing is new."""
-        if old := self.get(key):
-            if old.voided or new.revised < old.revised:
-                return False
-            if old.withdrawn and not new.parts.keys().isdisjoint(old.withdrawn):
-                return False
-            new.fittings, new.counted = old.fittings, old.counted
-            new.withdrawn = old.withdrawn + new.withdrawn
-            new.additions = old.additions + new.additions
-            if new.revised == old.revised and not old.lines:
-                new.lines = 0  # Version 0.1.0 stored no count, and this may be only a repeat.
-            if "" not in new.parts:
-                new.time, new.customer = min(old.time, new.time), old.customer or new.customer
-                new.parts, new.attributes = old.parts | new.parts, new.attributes | old.attributes
-                new.returned = tuple(dict.fromkeys(old.returned + new.returned))[:MAX_LINES]
-                new.refunds = tuple(dict.fromkeys(old.refunds + new.refunds))[:MAX_LINES]
-            if len(new.parts) > MAX_PARTS or sum(map(len, new.parts.values())) > MAX_LINES:
-                raise ValueError(
-                    f"the receipt is past the limit of {MAX_PARTS:,} parts or {MAX_LINES:,} lines"
-                )
-            if new == old:
-                return False
-        self.put(key, new)
-        return True
-
-    @property
-    def _voids_within(self) -> float:
-        """Where numbers are reused, a void cannot mean a receipt of an earlier day."""
-        return _SAME_DAY if self._reused else inf
-
-    def _versions(self, id: str) -> list[tuple[float, str]]:
-        keys = [key for key in (id, *self._reused.get(id, ())) if key in self._receipts]
-        return sorted((_dated(self._receipts[key]).time, key) for key in keys)
-
-    def _places(self, start: float, end: float) -> Iterator[tuple[float, str]]:
-        return self._order.irange((start, ""), (nextafter(end, inf), ""))
-
-    def _search(
-        self, codes: Collection[str], places: Iterable[tuple[float, str]]
-    ) -> Iterator[tuple[float, str]]:
-        """Pass over the receipts whose bytes hold none of the codes, without decoding them."""
-        wanted, receipts = [code.encode() for code in codes], self._receipts
-        return (place for place in places if any(map(receipts[place[1]].__contains__, wanted)))
+    def _times_around(self, time: float, most: int) -> tuple[list[float], float]:
+        """Give the times of the last few receipts up to a time, and of the first one after it."""
+        order, old = self._order, self.archive
+        at = bisect_left(order, (nextafter(time, inf),))
+        times = [time for time, _ in order[max(at - most, 0) : at + 1]]
+        if old and (at < most or times[0] <= old.end):
+            start = min(old.end_before(time), time) - (DAY if most > 1 else 0)
+            rows = old.rows(start if start > -inf else time - DAY, old.start_after(time))
+            times = sorted([*times, *(row[0] for row in rows)])
+        at = bisect_left(times, nextafter(time, inf))
+        return times[max(at - most, 0) : at], times[at] if at < len(times) else inf
 
     def _is_indexed(self, time: float) -> bool:
         if self._indexed_since == inf and self._order:
-            self._index_recent()
+            since = max(self._order[-1][0] - _RECENT, nextafter(self.archive.end, inf))
+            self._by_code, self._tried, self._indexed_since = {}, set(), since
+            for key, receipt in self.read(since, inf):
+                self._index(key, receipt, lines=True)
         return time >= self._indexed_since
 
-    def _index_recent(self) -> None:
-        self._by_code, self._tried, self._indexed_since = {}, set(), self._order[-1][0] - _RECENT
-        for key, receipt in self.between(self._indexed_since, inf):
-            self._index_codes(key, receipt)
-
-    def _index_codes(self, key: str, receipt: Receipt) -> None:
+    def _index(self, key: str, receipt: Receipt, *, lines: bool) -> None:
+        codes = [c for one in receipt.fittings for g in one.garments for c in (g.tag, g.item)]
+        self._tried.update(codes)
+        for line in receipt.lines() if lines else ():
+            codes += (line.sku, line.item, line.tag or "")
         place, by_code = (receipt.time, key), self._by_code
-        for code in receipt.codes():
-            by_code.setdefault(code, set()).add(place)
-        for fitting in receipt.fittings:
-            self._tried.update([code for one in fitting.garments for code in (one.tag, one.item)])
+        for code in filter(None, codes):
+            if code in by_code:
+                by_code[code].add(place)
+            else:
+                by_code[code] = {place}
 
     def _note_reuse(self, key: str) -> None:
-        if key[-1:] == "Z" and (match := _reused_id(key)):
-            self._reused.setdefault(match[1], []).append(key)
+        if (id := id_of(key)) != key:
+            self._reused.setdefault(id, []).append(key)
 
     def _delete(self, key: str) -> None:
         del self._receipts[key]
-        if self._reused and (match := _reused_id(key)):
-            self._reused[match[1]].remove(key)
-            if not self._reused[match[1]]:
-                del self._reused[match[1]]
+        if self._reused and (id := id_of(key)) != key:
+            self._reused[id].remove(key)
+            if not self._reused[id]:
+                del self._reused[id]
 
 
-def _later_key(id: str, time: float) -> str:
-    return f"{id}@{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%MZ}"
+def _tried_and_sold(raw: bytes) -> set[str]:
+    if _TRIED not in raw:
+        return set()
+    receipt = _decode(raw)
+    tried = {garment.tag for fitting in receipt.fittings for garment in fitting.garments}
+    return tried.intersection([line.tag for line in receipt.purchases()])
 
 
-def _are_alike(old: Receipt, new: Receipt) -> bool:
-    """Whether one may be a revision of the other: they share a product, or one has none."""
-    before, after = ({purchase.sku for purchase in one.purchases()} for one in (old, new))
-    return not (before and after and before.isdisjoint(after))
+def _names(rows: Sequence[archive.Row]) -> set[str]:
+    """Give all by which an archived receipt is sought: its key, its id and the tags of a return."""
+    keys = {key for _, key, _ in rows}
+    if ids := set(map(id_of, keys)) - keys:
+        ids.add(_REUSE)
+    return keys.union(ids, *[_tried_and_sold(raw) for _, _, raw in rows if _TRIED in raw])

@@ -1,6 +1,7 @@
-"""The four records that assembly emits. Mining sees nothing else. Times are seconds since 1970."""
+"""What assembly gives out. Mining sees only each `Record`. Times are seconds since 1970."""
 
 from collections.abc import Iterable, Sequence
+from math import ceil
 
 from msgspec import Struct
 
@@ -22,6 +23,15 @@ class Line(Struct, array_like=True, frozen=True, gc=False):
     item: str = ""
     """What is mined of it. It is "" unless it is a purchase of a product that is not excluded."""
     utility: int = 0
+
+    @property
+    def is_refund(self) -> bool:
+        """Whether it takes goods back, or says that they were taken off the order."""
+        return self.quantity < 0 or (not self.quantity and self.amount is None)
+
+    @property
+    def pieces(self) -> int:
+        return ceil(abs(self.quantity))
 
 
 class Visit(Struct, tag="visit", array_like=True, frozen=True, gc=False):
@@ -119,6 +129,28 @@ class Watermark(Struct, tag="watermark", array_like=True, frozen=True, gc=False)
     final: bool = False
     settling: bool = False
     """Whether the window is being derived again, and so is partly old and partly new."""
+
+
+class Refusal(Struct, frozen=True, gc=False):
+    """An event is rejected. It has a `position` in the batch that is being fed, or a `source`."""
+
+    position: int | None
+    source: str
+    reason: str
+
+
+class Room(Struct, array_like=True, frozen=True, gc=False):
+    name: str
+    since: float
+    skus: tuple[str, ...]
+
+
+class Occupancy(Struct, tag="occupancy", array_like=True, frozen=True, gc=False):
+    """Which of a store's fitting rooms are in use at a time, and what is in them."""
+
+    store: str
+    time: float
+    rooms: tuple[Room, ...]
 
 
 Record = Add | Retract | Shelf | Watermark

@@ -76,8 +76,14 @@ class Offsets:
     Rooms also share their gaps, since they usually share a reader.
     """
 
-    def __init__(self, devices: Table[Device], report: Callable[[str, float | None], None]) -> None:
-        self._devices, self._report = devices, report
+    def __init__(
+        self,
+        devices: Table[Device],
+        report: Callable[[str, float | None], None],
+        rooms: "Offsets | None" = None,
+    ) -> None:
+        """A store's doors have offsets of their own, which fall back on those of its `rooms`."""
+        self._devices, self._report, self._rooms = devices, report, rooms
         self.changed_since = inf
         """The earliest read whose offset has changed. The caller resets this."""
 
@@ -87,14 +93,22 @@ class Offsets:
     def of(self, place: str, time: float = inf) -> float:
         """The offset of a place at a time on its own clock. With no gaps, it is the rooms'."""
         device = self._devices.get(place) or self._devices.get(_ALL_ROOMS)
+        if device is None and self._rooms:
+            return self._rooms.of(place, time)
         for since, offset in reversed(device.offsets if device else ()):
             if since <= time:
                 return offset
         return 0.0
 
+    @property
+    def largest(self) -> float:
+        """No place has been further than this from the tills."""
+        changes = (change for device in self._devices.values() for change in device.offsets)
+        return max((abs(offset) for _, offset in changes), default=0.0)
+
     def of_doors(self) -> float:
         """The present offset of the fastest exit."""
-        doors = (device.offset for device in self._devices.values() if not device.is_room)
+        doors = (device.offset for device in self._devices.values())
         return max(doors, default=self.of(_ALL_ROOMS))
 
     def miss(self, room: str) -> int:
@@ -125,8 +139,9 @@ class Offsets:
         if place not in devices and len(devices) < MAX_DEVICES:
             rooms = devices.get(_ALL_ROOMS) if walk is TO_TILL else None
             devices[place] = Device(walk is TO_TILL, offsets=rooms.offsets.copy() if rooms else [])
-        devices.touch(place)
-        return devices.get(place)
+        if device := devices.get(place):
+            devices[place] = device  # Every change begins here, so the ledger notes it.
+        return device
 
     def _share(self, since: float, offset: float) -> None:
         """Give the rooms' common offset to each room whose own gaps do not speak against it."""
@@ -138,7 +153,7 @@ class Offsets:
                     self._change(place, since)
 
     def _change(self, place: str, since: float) -> None:
-        self._devices.touch(place)
+        self._devices[place] = self._devices[place]
         self.changed_since = min(self.changed_since, since)
 
 

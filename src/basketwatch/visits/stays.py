@@ -14,6 +14,8 @@ Sighting = tuple[float, str, str, str, float, str]
 """A read as (time, epc, zone, place, rssi, item), with "" or 0 for what it lacks. These sort
 into one order however they arrived."""
 
+_PREFIX = len("fitting:")
+
 
 class Stay(Struct, array_like=True, gc=False):
     """`first` and `last` are times of reads; the other times are on the store's clock, which is
@@ -37,6 +39,9 @@ class Stay(Struct, array_like=True, gc=False):
     rssi_sum: float = 0
     rssi_reads: int = 0
     sold: bool = False
+    alone_since: float = inf
+    """When the last of the garments that came in with it left, if any has."""
+    lingers: bool = False
 
     @property
     def strength(self) -> float:
@@ -60,25 +65,37 @@ class Garment(Struct, array_like=True, frozen=True, order=True, gc=False):
         return self.tag == other.tag and self.first <= other.last and other.first <= self.last
 
 
-class Fitting(Struct, array_like=True, gc=False):
+class Fitting(Struct, array_like=True, frozen=True, gc=False):
     """Its times are on the clock of its room's reader, which is `offset` ahead of the tills'."""
 
     id: str
     start: float
     end: float
     garments: list[Garment]
-    unsold: bool = False
-    """Whether it counts as a transaction of its own."""
     offset: float = 0
+    sold: float | None = None
+    """When its goods were paid for, if they were added to an older order."""
 
     @property
     def room(self) -> str:
-        return self.id.partition(":")[2].rpartition(":")[0]
+        return self.id[_PREFIX : self.id.rindex(":")]
+
+    @property
+    def place(self) -> str:
+        """Names its reader: by its room or, if the reads give none, by their zone."""
+        return self.id[_PREFIX : self.id.rindex(":")] or "fitting"
 
     @property
     def ended(self) -> float:
         """Its end on the tills' clock."""
         return self.end - self.offset
+
+    def shares_a_stay(self, other: "Fitting") -> bool:
+        if self.room != other.room:
+            return False
+        return self.id == other.id or any(
+            a.overlaps(b) for a in self.garments for b in other.garments
+        )
 
 
 def grouped(room: str, garments: Iterable[Garment], longest: float) -> list[Fitting]:
@@ -86,18 +103,23 @@ def grouped(room: str, garments: Iterable[Garment], longest: float) -> list[Fitt
 
     Of the garments that one stay has given (it was cut short, or sent twice) the longest stands.
     """
-    fittings: list[Fitting] = []
+    groups: list[list[Garment]] = []
+    ends: list[float] = []
     for garment in sorted(garments, key=lambda g: (g.first, -g.last, g.tag)):
-        if fittings and garment.first <= joinable_until(fittings[-1], longest):
-            fitting = fittings[-1]
-            fitting.end = max(fitting.end, garment.last)
-            if not any(map(garment.overlaps, fitting.garments)):
-                fitting.garments.append(garment)
+        if groups and garment.first <= min(ends[-1], groups[-1][0].first + longest):
+            ends[-1] = max(ends[-1], garment.last)
+            if not any(map(garment.overlaps, groups[-1])):
+                groups[-1].append(garment)
         else:
-            name = f"fitting:{room}:{datetime.fromtimestamp(garment.first, UTC):%Y%m%dT%H%M%S.%f}"
-            fittings.append(Fitting(name, garment.first, garment.last, [garment]))
-    return fittings
+            groups.append([garment])
+            ends.append(garment.last)
+    return [
+        Fitting(_name(room, group[0].first), group[0].first, end, group)
+        for group, end in zip(groups, ends, strict=True)
+    ]
 
 
-def joinable_until(fitting: Fitting, longest: float) -> float:
-    return min(fitting.end, fitting.start + longest)
+def _name(room: str, start: float) -> str:
+    """As in "fitting:room-1:20260302T101500.000000". `strftime` would take twice as long."""
+    moment = datetime.fromtimestamp(start, UTC).isoformat("T", "microseconds")[:26]
+    return f"fitting:{room}:{moment.replace('-', '').replace(':', '')}"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from basketwatch.ledger import Ledger
+from basketwatch.ledger import Section
 from basketwatch.settings import DAY, HOUR, MINUTE
 from basketwatch.visits.stays import Garment, Stay
 
@@ -27,7 +27,7 @@ _STAY_KEPT, _RETURNING_KEPT = 6 * HOUR, 18 * HOUR
 _ALL_ROOMS = "\0"
 
 
-class History(Struct, array_like=True, gc=False):
+class History(Struct, array_like=True, frozen=True, gc=False):
     """One tag's stays in one room, for as long as they keep coming."""
 
     latest: Stay
@@ -63,9 +63,9 @@ _UNKNOWN = Level()
 class Stock:
     """What one store's rooms have learned. It may show, later, that a try was none."""
 
-    def __init__(self, store: str, ledger: Ledger) -> None:
-        self._histories = ledger.table("room tag", store, History)
-        self._levels = ledger.table("room level", store, Level)
+    def __init__(self, section: Section) -> None:
+        self._histories = section.table("room tag", History)
+        self._levels = section.mutable("room level", Level)
         self.changed_since = inf
         """The earliest garment that may have turned out to be stock. The caller resets this."""
 
@@ -84,12 +84,11 @@ class Stock:
         before, was = history.latest, (history.has_had(_RETURNING), history.has_had(_RESIDENT))
         if stay.last < before.last:
             return False
+        stays, dwell, strength = history.stays, history.dwell, history.strength
         if stay.first > before.last:
-            history.stays += 1
-            history.dwell += before.last - before.first
-            history.strength += before.strength or stay.strength
-        history.latest = stay
-        self._histories.touch(key)
+            stays, dwell = stays + 1, dwell + before.last - before.first
+            strength += before.strength or stay.strength
+        history = self._histories[key] = History(stay, history.first, stays, dwell, strength)
         if was != (history.has_had(_RETURNING), history.has_had(_RESIDENT)):
             self.changed_since = min(self.changed_since, history.first)
         return not history.stays
@@ -103,7 +102,7 @@ class Stock:
     def learn(self, room: str, garment: Garment) -> None:
         """Take the first stay that a tag has had in a room as a sample of what is tried there."""
         for name in (room, _ALL_ROOMS):
-            level = self._levels[name] = self._levels.get(name) or Level()
+            level = self._levels.get(name) or self._levels.setdefault(name, Level())
             samples = level.samples
             new = Sample(garment.last, garment.strength or -inf, garment.last - garment.first)
             if samples and abs(new.time - samples[-1].time) < _SAMPLE_EVERY:

@@ -6,19 +6,23 @@ from math import inf, nextafter
 
 from msgspec import structs
 
+from basketwatch.ledger import Section
 from basketwatch.settings import DAY, HOUR, MINUTE
 from basketwatch.visits import saved_reads
+from basketwatch.visits.arrival import Arrival
+from basketwatch.visits.clock import ChainClock
 from basketwatch.visits.context import Context
 from basketwatch.visits.fittings import Rooms
 from basketwatch.visits.inbox import Inbox
-from basketwatch.visits.join import Visits
+from basketwatch.visits.join import Join
+from basketwatch.visits.observations import ClockOffset, Fitted, Paid, Reads, Voided
 from basketwatch.visits.receipts import Receipt
 from basketwatch.visits.records import Shelf
+from basketwatch.visits.revisions import key_of_void
 from basketwatch.visits.skew import Device, Offsets
 from basketwatch.visits.stays import Sighting
 from basketwatch.visits.stock import Stock
 from basketwatch.visits.store_state import StoreState
-from basketwatch.visits.watch import Watcher
 
 MAX_WAITING = 200_000
 
@@ -26,29 +30,32 @@ _STRIDE, _BATCH = 2 * MINUTE, 128
 """Reads gather for this long, or to this many, unless a receipt or a tick comes sooner."""
 _GATHER = 1.0
 """A tick, too, lets them gather for this long. Only a receipt is in a hurry."""
+_UNTIDY = 2_000
+"""Old visits go to the archive each hour, or sooner if about so many have come."""
 _REVIEW = 10 * MINUTE
 """What is learned of stock and of clocks is applied to past visits at most this often."""
-_TABLES = ("store", "reads", "receipt", "fitting", "room tag", "room level", "device")
 
 
 class Store:
-    """An event that is later than allowed is not lost: it is assembled as soon as it is noticed."""
+    """It is given each event by `take`, and the passing of time by `sweep`.
 
-    def __init__(self, name: str, context: Context, watcher: Watcher) -> None:
-        self.name = name
-        self._context = context
+    An event that is later than allowed is not lost: it is assembled as soon as it is noticed.
+    """
+
+    def __init__(self, name: str, context: Context, chain: ChainClock) -> None:
+        self.name, self.context, self._chain = name, context, chain
         self._lateness = float(context.settings.visits.lateness)
-        self._table = context.ledger.table("store", name, StoreState)
-        self._saved_reads = context.ledger.table("reads", name, list[Sighting])
-        self.state = self._table.get("") or StoreState()
+        self._output = context.output
+        section = self.section = Section(context.ledger, name)
+        self._saved = section.table("store state", StoreState)
+        self._saved_reads = section.table("reads", list[Sighting])
+        self.state = structs.replace(self._saved.get("") or StoreState())
         self.state.reads = saved_reads.restore(self._saved_reads, self.state.reads)
-        self._changed = False
-        self._stock = Stock(name, context.ledger)
-        self._offsets = Offsets(context.ledger.table("device", name, Device), self._report_walks)
-        self.rooms = Rooms(self.state.rooms, self._stock, context)
-        self.visits = Visits(name, context, self._offsets, self._stock)
-        self.watch = watcher(name, context, self.visits)
-        self.inbox = Inbox(self.state, self.visits, self.watch, self.hear, context.tally)
+        self._stock = Stock(section)
+        self.offsets = Offsets(section.table("device", Device), self._report_walks)
+        self.rooms = Rooms(name, self.state.rooms, self._stock, section, context)
+        self.join = Join(name, section, context, self.offsets, self._stock)
+        self.inbox = Inbox(name, self.state, self.join, context)
         self._shelved: set[str] = set()
         self._shelf_day = -inf
 
@@ -57,87 +64,138 @@ class Store:
         return self.state.clock - self._lateness
 
     @property
-    def empty(self) -> bool:
-        held = self.state.reads or self.state.receipts or len(self.rooms) or len(self.visits)
-        return not held and self.watch.idle
+    def time(self) -> float:
+        """Its clock, moved on by the time for which it has been idle."""
+        state = self.state
+        return max(state.clock, self._chain.time_after(state.activity) if state.activity else -inf)
 
     @property
-    def waiting_since(self) -> float:
-        """The time of the first receipt or void that has not been assembled."""
-        return self.state.receipts[0][0] if self.state.receipts else inf
+    def assembled_until(self) -> float:
+        """Every event before this time has been assembled, unless it comes late."""
+        next_read = min(self.state.reads, default=(inf,))[0]
+        return min(self.time - self._lateness, self._next_receipt, next_read)
 
-    def heard(self) -> bool:
-        """Whether any event has come since the last call."""
-        self._notice()
-        heard, self.state.heard = self.state.heard, False
-        if heard:
-            self._changed = True
-        return heard
+    @property
+    def is_empty(self) -> bool:
+        return not (self.state.reads or self.state.receipts or len(self.rooms) or len(self.join))
 
-    def collect(self) -> None:
-        """Give the ledger the state for a checkpoint, if it has changed."""
+    @property
+    def has_rooms(self) -> bool:
+        return bool(self.offsets or self.join.unclaimed or len(self.rooms))
+
+    def take(self, arrival: Arrival) -> bool:
+        """Use an event whose date is believed, and say whether it is new.
+
+        Raises ValueError with the reason for a reject.
+        """
         state = self.state
-        if self._changed or self.inbox.has_news or len(state.reads) > state.noticed:
-            self._changed = self.inbox.has_news = False
-            rest = saved_reads.save(self._saved_reads, state.reads, state.noticed)
-            self._table[""] = structs.replace(state, reads=rest)
+        self._catch_up()
+        if arrival.read:
+            is_full = arrival.time > state.buffer_until or len(state.reads) >= state.buffer_size
+            state.reads.append(arrival.read)
+            if not is_full:
+                return True
+        elif arrival.id and not self.inbox.take(arrival):
+            return False
+        else:
+            self._move_to(arrival.receipt.time if arrival.receipt else arrival.time)
+        self._release()
+        state.activity = self._chain.note(state.activity, state.clock)
+        return True
 
-    def release(self) -> None:
-        """Assemble everything that is earlier than the watermark."""
-        self._notice()
+    def sweep(self, *, idle: bool) -> bool:
+        """Assemble what is due now that the chain has moved on. Say whether there was anything."""
         state = self.state
-        crowded = len(state.reads) + len(state.receipts) >= MAX_WAITING
-        self._assemble(nextafter(state.clock, inf) if crowded else self.watermark)
-        next_receipt = self.waiting_since
-        next_read = state.reads[0][0] + _GATHER if state.reads else inf
-        review = state.review if state.unreviewed < inf else inf
-        waiting = min(next_receipt, next_read, self.rooms.due, self.visits.unclaimed.due, review)
-        state.wake = min(waiting, self.watch.due) + self._lateness
-        state.due = min(state.clock + _STRIDE, next_receipt + self._lateness)
-        state.capacity = 0 if self.rooms.full else len(state.reads) * 5 // 4 + _BATCH
+        if len(state.reads) > state.sorted_reads:
+            self._sort_reads()
+        if was_busy := state.is_busy:
+            state.is_busy, state.activity = False, self._chain.note(state.activity, state.clock)
+        else:
+            self._catch_up()
+        # Unless the input is idle, a busy store's own events will soon release it.
+        if is_due := state.clock > state.deadline and (idle or not was_busy):
+            self._release()
+        return was_busy or is_due
 
     def flush(self) -> None:
         """Assemble everything, as if no event will come again."""
-        self._notice()
+        self._sort_reads()
         self._assemble(inf)
-        self.watch.finish()
+
+    def put_away(self) -> None:
+        """Archive the visits that only a late event can still change."""
+        self.join.put_away(min(self.state.clock, self._next_receipt))
 
     def forget(self, horizon: float) -> None:
-        self.visits.forget(min(horizon, self.waiting_since))
+        self.join.forget(min(horizon, self._next_receipt))
+        self.rooms.unknown.forget(horizon)
 
-    def close(self) -> None:
-        self.watch.close()
-        for kind in _TABLES:
-            self._context.ledger.drop(kind, self.name)
+    def save(self) -> None:
+        """Give the ledger the state for a checkpoint."""
+        state = self.state
+        rest = saved_reads.save(self._saved_reads, state.reads, state.sorted_reads)
+        self._saved[""] = structs.replace(state, reads=rest)
+        self.section.compare()
 
-    def hear(self, time: float) -> None:
+    @property
+    def _next_receipt(self) -> float:
+        """The time of the first receipt or void that has not been assembled."""
+        return self.state.receipts[0][0] if self.state.receipts else inf
+
+    def _catch_up(self) -> None:
+        state = self.state
+        if state.activity and (time := self._chain.time_after(state.activity)) > state.clock:
+            state.clock = time
+
+    def _move_to(self, time: float) -> None:
         state = self.state
         if time > state.latest:
-            if time // HOUR > state.latest // HOUR:
-                self._stock.forget(time - HOUR)
             state.latest = time
-        if time > state.clock:
-            state.clock = time
-        state.heard, state.wake = True, -inf
-        self._changed = True
+            if time > state.clock:
+                state.clock = time
+        state.is_busy = True
 
-    def _notice(self) -> None:
+    def _sort_reads(self) -> None:
         """Take account of the reads that were appended."""
         state = self.state
-        reads, known, wake = state.reads, state.noticed, state.wake
-        if len(reads) > known:
-            reads[known:] = sorted(reads[known:])
-            if known and reads[known] < reads[known - 1]:
+        reads = state.reads
+        if len(reads) > (known := state.sorted_reads):
+            if not known:
                 reads.sort()
-            state.noticed = len(reads)
-            self.hear(reads[-1][0])
-            state.wake = min(wake, reads[0][0] + _GATHER + self._lateness)
+            else:
+                reads[known:] = sorted(reads[known:])
+                if reads[known] < reads[known - 1]:
+                    reads.sort()
+            state.sorted_reads = len(reads)
+            self._move_to(reads[-1][0])
+            state.deadline = min(state.deadline, reads[0][0] + _GATHER + self._lateness)
+
+    def _release(self) -> None:
+        """Assemble everything that is earlier than the watermark."""
+        self._sort_reads()
+        state, lateness, rooms = self.state, self._lateness, self.rooms
+        clock, reads = state.clock, state.reads
+        crowded = len(reads) + len(state.receipts) >= MAX_WAITING
+        self._assemble(nextafter(clock, inf) if crowded else clock - lateness)
+        next_receipt = self._next_receipt
+        next_read = reads[0][0] + _GATHER if reads else inf
+        review = state.review if state.unreviewed < inf else inf
+        waiting = min(next_receipt, next_read, rooms.due, self.join.unclaimed.due, review)
+        state.deadline = waiting + lateness
+        state.buffer_until = min(clock + _STRIDE, next_receipt + lateness)
+        state.buffer_size = 0 if rooms.full else len(reads) * 5 // 4 + _BATCH
+        if state.latest >= state.tidied + HOUR or self.join.receipts.in_memory > state.tidy_size:
+            state.tidied = state.latest // HOUR * HOUR
+            self._stock.forget(state.latest - HOUR)
+            self.rooms.unknown.put_away()
+            self.put_away()
+            state.tidy_size = self.join.receipts.in_memory * 5 // 4 + _UNTIDY
 
     def _report_walks(self, device: str, offset: float | None) -> None:
-        self.watch.clock(device, "walks", offset, self.state.rooms.now)
+        self._output.append(ClockOffset(self.name, device, "walks", offset, self.state.rooms.now))
 
     def _assemble(self, until: float) -> None:
-        receipts, visits, rooms = self.state.receipts, self.visits, self.state.rooms
+        receipts, join, rooms = self.state.receipts, self.join, self.state.rooms
         while receipts and receipts[0][0] < until:
             time, void, name = due = heappop(receipts)
             if receipts and receipts[0] == due:
@@ -145,77 +203,78 @@ class Store:
             self._read(nextafter(time, inf))
             self._close_fittings(time)
             if void:
-                receipt = visits.receipts.get(key := visits.receipts.key_of_void(name, time))
-                visits.void(key, time)
+                receipt = join.receipts.get(key := key_of_void(join.receipts, name, time))
+                join.void(key, time)
                 if receipt:
-                    self.watch.void(receipt, rooms.now)
-            elif (receipt := visits.receipts.get(name)) and not receipt.voided:
+                    self._output.append(Voided(self.name, receipt, rooms.now))
+            elif (receipt := join.receipts.get(name)) and not receipt.voided:
                 self._sell(name, receipt)
         self._read(until)
         self._close_fittings(until)
-        if self.watch.due <= until < inf:
-            self.watch.advance(until)
         self._review(until)
-        self._changed = True
 
     def _sell(self, key: str, receipt: Receipt) -> None:
-        visits = self.visits
-        if has_rooms := len(self.rooms) or len(visits.unclaimed) or self._offsets:
-            for purchase in receipt.purchases():
-                if purchase.tag:
-                    self.rooms.sell(purchase.tag, receipt.time)
-            if self.rooms.closed:
+        join, rooms = self.join, self.rooms
+        if has_rooms := self.has_rooms:
+            for purchase in receipt.lines():
+                if purchase.tag and purchase.item:
+                    rooms.sell(purchase.tag, receipt.time)
+            if rooms.closed:
                 self._close_fittings(receipt.time)
-                receipt = visits.receipts.get(key) or receipt
-        self.watch.sell(receipt, self.state.rooms.now)
-        visits.count(key, receipt, has_rooms=bool(has_rooms))
+                receipt = join.receipts.get(key) or receipt
+        self._output.append(Paid(self.name, receipt, self.state.rooms.now))
+        join.sell(key, receipt, has_rooms=has_rooms)
 
     def _review(self, now: float) -> None:
-        state, stock, offsets = self.state, self._stock, self._offsets
+        state, stock, offsets = self.state, self._stock, self.offsets
         since = min(state.unreviewed, stock.changed_since, offsets.changed_since)
         if since == inf:
             return
         state.unreviewed, stock.changed_since, offsets.changed_since = since, inf, inf
         if now >= state.review:
             state.unreviewed, state.review = inf, state.clock + _REVIEW
-            self.visits.review(since)
+            self.join.review(since)
 
     def _read(self, until: float) -> None:
-        waiting = self.state.reads
+        state = self.state
+        waiting = state.reads
         if not waiting or waiting[0][0] >= until:
             return
         count = bisect_left(waiting, (until,))
         reads = waiting[:count]
         del waiting[:count]
-        self.state.noticed -= count
-        now = self.state.rooms.now
+        state.sorted_reads -= count
+        now = state.rooms.now
         notable = self.rooms.read(reads)
-        self.watch.read(reads, notable, now)
+        self._output.append(Reads(self.name, reads, notable, now))
         for time, epc, zone, _, _, item in notable:
-            if zone != "shelf":
-                continue
-            if time < self._shelf_day or time >= self._shelf_day + DAY:
-                self._shelf_day, self._shelved = time // DAY * DAY, set()
-            self._shelve(time, epc, item)
+            if zone == "shelf":
+                self._shelve(time, epc, item)
 
     def _shelve(self, time: float, epc: str, code: str) -> None:
         """Say once a day that an item is on this store's shelves."""
-        catalog, classifier = self._context.catalog, self._context.classifier
+        if not self._shelf_day <= time < self._shelf_day + DAY:
+            self._shelf_day, self._shelved = time // DAY * DAY, set()
+        catalog, classifier = self.context.catalog, self.context.classifier
         sku = catalog.sku(code) if code else catalog.sku_of_tag(catalog.tag(epc))
         if sku is None:
-            self._context.tally["unknown tags"] += 1
+            self.context.tally["unknown tags"] += 1
         elif sku not in self._shelved:
             self._shelved.add(sku)
             if item := catalog.item(sku):
                 where = classifier.range_of(self.name, time)
-                self._context.emit(Shelf(classifier.scope(self.name), item, where, self._shelf_day))
+                self._output.append(
+                    Shelf(classifier.scope(self.name), item, where, self._shelf_day)
+                )
 
     def _close_fittings(self, now: float) -> None:
-        rooms, visits = self.rooms, self.visits
+        rooms, join = self.rooms, self.join
         rooms.expire(now)
-        for fitting in rooms.closed:
-            visits.offer(fitting)
-        rooms.closed.clear()
-        if visits.unclaimed.due < now:
+        if rooms.closed:
+            for fitting in rooms.closed:
+                self._output.append(Fitted(self.name, fitting.end - fitting.start))
+                join.offer(fitting)
+            rooms.closed.clear()
+        if join.unclaimed.due < now:
             self._review(now)
-            visits.expire(now)
+            join.expire(now)

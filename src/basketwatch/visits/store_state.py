@@ -5,6 +5,7 @@ from math import inf
 from msgspec import Struct, field
 
 from basketwatch.visits.arrival_order import ArrivalOrder
+from basketwatch.visits.clock import Activity
 from basketwatch.visits.fittings import OpenRooms
 from basketwatch.visits.stays import Sighting
 
@@ -21,14 +22,20 @@ class StoreState(Struct, array_like=True):
     """A heap of (time, whether it is a void, the receipt's key or the void's id)."""
     rooms: OpenRooms = field(default_factory=OpenRooms)
     arrivals: ArrivalOrder = field(default_factory=ArrivalOrder)
-    noticed: int = 0
-    """So many of `reads` are in order. Callers append, and `release` past `due` or `capacity`."""
-    due: float = -inf
-    capacity: int = 0
-    wake: float = -inf
+    sorted_reads: int = 0
+    """So many of `reads` are in order."""
+    buffer_until: float = -inf
+    buffer_size: int = 0
+    """Within these two limits, a read may be appended to `reads` with nothing more to do."""
+    deadline: float = -inf
     """Nothing is waiting for the clock to pass any earlier time."""
-    heard: bool = False
+    activity: Activity | None = None
+    is_busy: bool = False
+    """Whether it has had events since the last sweep."""
     review: float = -inf
     """The earliest time for the next review."""
     unreviewed: float = inf
     """The earliest fitting that it concerns."""
+    tidied: float = -inf
+    tidy_size: int = 0
+    """The hour in which old visits last went to the archive, and the size that hastens the next."""

@@ -1,71 +1,67 @@
-"""The transaction of a visit: a receipt, its fittings, or both."""
+"""From a visit to its transaction: when it happens, and again after a change of config."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from operator import attrgetter
 
 from msgspec import structs
 
 from basketwatch.master.catalog import Catalog
 from basketwatch.visits.context import Context
-from basketwatch.visits.receipts import Purchase, Receipt
-from basketwatch.visits.records import Add, Measures, SizeChange
-from basketwatch.visits.stays import Fitting, Garment
+from basketwatch.visits.records import Add, Line, Measures, Visit
+from basketwatch.visits.stays import Fitting
+
+_sku, _item = attrgetter("sku"), attrgetter("item")
 
 
-def of_receipt(
-    store: str, id: str, receipt: Receipt, context: Context, additions: Iterable[Receipt] = ()
-) -> Add:
-    """The fittings that its `additions` have claimed count as its own."""
-    purchases, catalog = receipt.purchases(), context.catalog
-    fittings = [(fitting, one.time) for one in (receipt, *additions) for fitting in one.fittings]
+def transaction(visit: Visit, context: Context, brought_back: Collection[str] = ()) -> Add | None:
+    """Derive what is mined of a visit. A refund and a bulk order give nothing.
+
+    `brought_back` are those of its tags that later receipts have refunded.
+    """
     utilities: dict[str, int] = {}
-    for purchase in purchases:
-        utilities[purchase.item] = utilities.get(purchase.item, 0) + purchase.utility
-    items = tuple(sorted(utilities))
+    for line in visit.lines:
+        if line.item:
+            utilities[line.item] = utilities.get(line.item, 0) + line.utility
+    settings, classifier, fittings = context.settings.items, context.classifier, visit.fittings
+    if not (utilities or fittings) or (settings.bulk and len(utilities) > settings.bulk):
+        return None
+    store, items = visit.store, tuple(sorted(utilities))
     add = Add(
-        context.classifier.scope(store),
+        classifier.scope(store),
         store,
-        id,
-        receipt.time,
-        context.classifier.class_of(store, receipt.time, bool(fittings), receipt.attributes),
+        visit.id,
+        visit.time,
+        classifier.class_of(store, visit.time, bool(fittings), visit.attributes),
         items,
         tuple(map(utilities.__getitem__, items)),
-        customer=receipt.customer,
+        customer=visit.customer,
     )
-    if not fittings:
+    garments = [garment for fitting in fittings for garment in fitting.garments]
+    if garments:
+        sold = visit.time if items else None
+        add = structs.replace(
+            add,
+            tried=tuple(sorted(set(map(_item, garments)))),
+            fittings=tuple([_measures(fitting, sold, context.catalog) for fitting in fittings]),
+            returned=_returned(visit.lines, brought_back),
+        )
+    if settings.level == "sku":
         return add
-    garments = [garment for fitting, _ in fittings for garment in fitting.garments]
-    return structs.replace(
-        add,
-        tried=_tried(garments),
-        fittings=tuple([_measures(fitting, sold, catalog) for fitting, sold in fittings]),
-        size_changes=_size_changes(garments, purchases, catalog),
-    )
-
-
-def of_unsold(store: str, fitting: Fitting, context: Context) -> Add:
-    return Add(
-        context.classifier.scope(store),
-        store,
-        fitting.id,
-        fitting.end,
-        context.classifier.class_of(store, fitting.end, True, {}),
-        items=(),
-        utilities=(),
-        tried=_tried(fitting.garments),
-        fittings=(_measures(fitting, None, context.catalog),),
-    )
-
-
-def _tried(garments: Sequence[Garment]) -> tuple[str, ...]:
-    return tuple(sorted({garment.item for garment in garments}))
+    by_sku = Counter[str]()
+    for line in filter(_item, visit.lines):
+        by_sku[line.sku] += line.utility
+    tried_skus = tuple(sorted(set(map(_sku, garments))))
+    return structs.replace(add, skus=tuple(sorted(by_sku.items())), tried_skus=tried_skus)
 
 
 def _measures(fitting: Fitting, sold: float | None, catalog: Catalog) -> Measures:
     """The customer came in up to one read before the first, and left up to one after the last."""
-    slack = min([garment.read_interval for garment in fitting.garments])
-    seconds, count = fitting.end - fitting.start, len({g.tag for g in fitting.garments})
-    prices = [price for g in fitting.garments if (price := catalog.price(g.sku)) is not None]
-    walk = None if sold is None else max(sold - fitting.end, 0.0)
+    garments = fitting.garments
+    slack = min([garment.read_interval for garment in garments])
+    seconds, count = fitting.end - fitting.start, len({garment.tag for garment in garments})
+    prices = [price for price in map(catalog.price, map(_sku, garments)) if price is not None]
+    walk = None if sold is None else max((fitting.sold or sold) - fitting.end, 0.0)
     return Measures(
         (seconds, seconds + 2 * slack),
         (count, count),
@@ -74,17 +70,11 @@ def _measures(fitting: Fitting, sold: float | None, catalog: Catalog) -> Measure
     )
 
 
-def _size_changes(
-    garments: Sequence[Garment], purchases: Sequence[Purchase], catalog: Catalog
-) -> tuple[SizeChange, ...]:
-    def sizes(skus: list[str]) -> set[tuple[str, str]]:
-        return {(p.style, p.size) for p in map(catalog.product, skus) if p.style and p.size}
-
-    if not (bought := sizes([purchase.sku for purchase in purchases])):
+def _returned(lines: Collection[Line], brought_back: Collection[str]) -> tuple[str, ...]:
+    """List the SKUs that were bought, and of which the customer has kept nothing."""
+    if not brought_back and all(line.quantity >= 0 for line in lines):
         return ()
-    return tuple(
-        SizeChange(style, tried, size)
-        for style, tried in sorted(sizes([garment.sku for garment in garments]) - bought)
-        for bought_style, size in sorted(bought)
-        if bought_style == style
-    )
+    kept = defaultdict[str, float](float)
+    for line in lines:
+        kept[line.sku] += line.quantity - (line.tag in brought_back)
+    return tuple(sorted({line.sku for line in lines if line.item and kept[line.sku] <= 0}))

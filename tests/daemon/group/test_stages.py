@@ -182,7 +182,7 @@ def test_an_assembler_forgets_what_has_left_the_window():
         [*(sale(f"r-{n}", n, ["x"], STORES[0]) for n in hours), sale("old", 0, ["x"], STORES[0])]
     )
     assert ["which has left the window" in r.reason for r in output if type(r) is Reject] == [True]
-    assert 28 * 24 < len(assemblers[0].engine.assembly.stores[STORES[0]].visits) < 30 * 24
+    assert 28 * 24 < len(assemblers[0].engine.assembly.stores[STORES[0]].join) < 30 * 24
 
 
 @pytest.mark.parametrize(

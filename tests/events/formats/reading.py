@@ -12,14 +12,11 @@ from basketwatch.events.formats.decoding import decoder
 from basketwatch.events.formats.settings import InputSettings
 from basketwatch.events.types import Bad
 from basketwatch.ledger import Ledger
-from basketwatch.master.catalog import Catalog
-from basketwatch.master.classes import Classifier
 from basketwatch.master.data import MasterData
 from basketwatch.master.settings import AssemblySettings
 from basketwatch.settings import convert_value
-from basketwatch.visits.assembly import Assembly
-from basketwatch.visits.context import Context
 from basketwatch.visits.records import Add, Retract
+from tests.visits.scenes import Bench
 
 TOKYO = ZoneInfo("Asia/Tokyo")
 TAG = "3034257BF400B7800004CB2F"
@@ -50,10 +47,7 @@ def reason(decoded):
 def assembly_of(records, master=None):
     """Assembly at the default settings, which appends to `records`, and its tally."""
     settings, master, tally = AssemblySettings(), master or MasterData(), Counter()
-    catalog = Catalog(settings.items, settings.money, master)
-    classifier = Classifier(settings.classes, master)
-    context = Context(settings, catalog, classifier, Ledger(None), tally, records.append)
-    return Assembly(context), tally
+    return Bench(settings, master, Ledger(None), tally, records), tally
 
 
 def transactions(events, master=None):

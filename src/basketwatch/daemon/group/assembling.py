@@ -6,9 +6,8 @@ from itertools import groupby
 from math import inf
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from basketwatch.alerts.opening_hours import OpeningHours
 from basketwatch.daemon.group.forwarding import Forwarding
 from basketwatch.daemon.group.routing import Broadcast
 from basketwatch.daemon.group.topology import Topology, shard_of
@@ -41,7 +40,7 @@ class Assembling(EngineStage):
         self._forwarding = forwarding
         self._shard, self._exchange = shard, topology.records
         self._packer = Packer(self._exchange.receivers)
-        self.engine.lulls.reports = shard == 0
+        self.engine.store_alerts.lulls.reports = shard == 0
 
     def checkpoint(self, seen: float, clear: float) -> Delta:
         changes = super().checkpoint(seen, clear).changes
@@ -52,7 +51,7 @@ class Assembling(EngineStage):
         return Step(super()._step(rejects).output, changed=True, buffered=self._packer.size)
 
     def _use(self, records: Sequence[Any]) -> list[Reject]:
-        rejects, assembly = super()._use([]), self.engine.assembly  # This tells it the time.
+        rejects, engine = super()._use([]), self.engine  # This tells it the time.
         for kind, run in groupby(records, type):
             if kind is not Broadcast:
                 rejects += super()._use(list(run))
@@ -60,12 +59,9 @@ class Assembling(EngineStage):
             with self.lock:
                 for news in (news for news in run if self._owner(news.store) != self._shard):
                     if news.sold or news.returned:
-                        assembly.left(news.store, news.time, news.sold, news.returned)
+                        engine.follow_tags(news.store, news.time, news.sold, news.returned)
                     else:
-                        assembly.hear(news.store, news.device, news.time)
-                        if not news.device:
-                            hours = OpeningHours.of(news.store, self.engine.classifier)
-                            self.engine.lulls.hear_elsewhere(hours, news.time)
+                        engine.follow(news.store, news.device, news.time)
         return rejects
 
     def _intake(self, records: Sequence[Any]) -> Intake:
@@ -81,7 +77,8 @@ class Assembling(EngineStage):
             self._packer.add(shard_of(record.scope, self._exchange.receivers), assembly.now, record)
             return
         own = {s: time for s, time in record.stores.items() if self._owner(s) == self._shard}
-        self._packer.add_for_all(assembly.now, Reached(self._shard, Watermark(own, record.final)))
-        if self.engine.lulls.reports and assembly.now > -inf and not record.final:
-            self.engine.guard.run("silence", self.engine.lulls.review, assembly.now)
-        assembly.forget(assembly.now - self.engine.settings.mining.extent)
+        self._packer.add_for_all(
+            assembly.now, Reached(self._shard, structs.replace(record, stores=own))
+        )
+        if self.engine.store_alerts.lulls.reports and assembly.now > -inf and not record.final:
+            self.engine.guard.run("silence", self.engine.store_alerts.lulls.review, assembly.now)

@@ -16,7 +16,7 @@ from basketwatch.events.formats.decoding import Decoder
 from basketwatch.events.formats.format import bad
 from basketwatch.events.formats.limits import MAX_MESSAGE
 from basketwatch.events.types import Bad, Decoded, Ignored, Read, Sale
-from basketwatch.visits.assembly import MAX_STORES
+from basketwatch.visits.stores import MAX_STORES
 
 _MOST_BYTES = 1 << 20
 """A message's events are passed on in pieces of at most this size, unless one event is larger."""

@@ -8,7 +8,7 @@ from basketwatch.daemon.group.assembling import Reached
 from basketwatch.daemon.stage import EngineStage
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Reject
-from basketwatch.visits.records import Watermark
+from basketwatch.visits.records import Record, Watermark
 
 
 class Mining(EngineStage):
@@ -18,29 +18,32 @@ class Mining(EngineStage):
         super().__init__(engine, threading.Lock(), decoders={})
         self._assemblers = assemblers
         self._watermarks = engine.ledger.table("watermark", "", dict[str, float])
+        self._settling = engine.ledger.table("settling", "", bool)
 
     def figures(self) -> dict[str, object]:
         return {"window": sum(len(scope.transactions) for scope in self.engine.scopes.values())}
 
     def _use(self, records: Sequence[Any]) -> list[Reject]:
         with self.lock:
-            for record in records:
-                if not isinstance(record, Reached):
-                    self.engine.apply(record)
-                    continue
-                self._watermarks[str(record.shard)] = record.watermark.stores
-                if len(self._watermarks) == self._assemblers and not record.watermark.final:
-                    self._advance(final=False)
+            self.engine.apply(filter(None, map(self._merged, records)))
         return []
+
+    def _merged(self, record: Record | Reached) -> Record | None:
+        if not isinstance(record, Reached):
+            return record
+        shard, watermark = str(record.shard), record.watermark
+        self._watermarks[shard], self._settling[shard] = watermark.stores, watermark.settling
+        is_whole = len(self._watermarks) == self._assemblers and not watermark.final
+        return self._watermark(final=False) if is_whole else None
 
     def _tick(self, seconds: float) -> None:
         """Idle time has come in the assemblers' watermarks."""
 
     def _finish(self) -> None:
-        self._advance(final=True)
+        self.engine.apply([self._watermark(final=True)])
 
-    def _advance(self, *, final: bool) -> None:
+    def _watermark(self, *, final: bool) -> Watermark:
         chain: dict[str, float] = {}
         for stores in self._watermarks.values():
             chain |= stores
-        self.engine.apply(Watermark(chain, final))
+        return Watermark(chain, final, any(self._settling.values()))

@@ -14,7 +14,7 @@ from basketwatch.kafka.exchange import Exchange
 from basketwatch.kafka.reader import Batch
 from basketwatch.ledger import Ledger
 from basketwatch.settings import HOUR, MINUTE
-from basketwatch.visits.assembly import MAX_STORES
+from basketwatch.visits.stores import MAX_STORES
 
 _EXITS_KEPT = 10_000
 
