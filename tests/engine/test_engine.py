@@ -39,9 +39,11 @@ def test_a_window_of_time_ends_at_the_latest_event():
     assert (snapshot.time, figures(snapshot)) == (at(DAY), {("b",): (1, 2), ("c",): (1, 2)})
 
 
-def test_a_window_by_count_is_ordered_by_time_then_store_then_id():
-    events = [sale("9", 0, "kept", store="umeda"), sale("2", 0, "too"), sale("1", 0, "gone")]
-    assert set(figures(final(engine_with(mining={"window": 2}), events))) == {("kept",), ("too",)}
+def test_a_window_by_count_keeps_the_same_of_equal_times_whatever_their_arrival():
+    events = [sale(str(n), 0, f"item-{n}", store="ab"[n % 2]) for n in range(9)]
+    one, other = (final(engine_with(mining={"window": 4}), e) for e in (events, events[::-1]))
+    assert one == other
+    assert one.transactions == 4
 
 
 def test_a_void_does_not_bring_back_what_has_expired():

@@ -5,14 +5,12 @@ from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
-from msgspec import msgpack
-
 from basketwatch.alerts.alert import Alert
 from basketwatch.config import Config
 from basketwatch.engine.engine import Engine
+from basketwatch.mining.itemsets import Itemsets
 from basketwatch.simulator.chain import Chain
 from basketwatch.state.store import FILE, StateStore
-from basketwatch.visits.records import Add
 
 STATE = Path(__file__).with_name("state-0.1.0.sqlite.gz")
 
@@ -21,9 +19,12 @@ def outcome(engine, events):
     engine.hold_snapshots = True
     assert engine.feed(events) == []
     engine.finish()
-    adds = [msgpack.decode(raw, type=Add) for raw in engine.scopes["all"].transactions.values()]
-    alerts = [record for record in engine.take() if isinstance(record, Alert)]
-    return sorted((add.store, add.id, add.items, add.tried) for add in adds), alerts
+    output, scope = engine.take(), engine.scopes["all"]
+    window, baskets = scope.miner.window, scope.miner.baskets()
+    keys = window.state.slots["key"][sorted(window.held())].tolist()
+    items = Itemsets(baskets.starts, baskets.items, baskets.item_names).named(0, len(baskets))
+    alerts = [record for record in output if isinstance(record, Alert)]
+    return sorted(zip(keys, items, strict=True)), alerts
 
 
 def test_the_day_goes_on_with_nothing_lost_or_repeated(tmp_path):

@@ -1,70 +1,61 @@
-"""`low_conversion`: an item is tried often, and bought clearly less than its peers."""
+"""`low_conversion`: something is tried often, and bought and kept clearly less than its peers."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import filterfalse
+from collections.abc import Sequence
 from math import sqrt
+
+import numpy as np
 
 from basketwatch.alerts import wording
 from basketwatch.alerts.alert import Figures
 from basketwatch.alerts.evidence import Comparison
 from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
 from basketwatch.alerts.settings import ConversionSettings
-from basketwatch.master.catalog import Catalog
-from basketwatch.visits.records import Add
+from basketwatch.alerts.subjects import NOTHING, Subjects
+from basketwatch.alerts.tries import TRIED, Tries
+from basketwatch.master.levels import CATEGORY, LEVELS, SKU, STYLE
 
 _CHANCE = 1e-6
 _ENOUGH_PEERS = 3
-"""A category is the peer group once its other items have this many times `min_tried` tries."""
+"""A category is the peer group once its other items have this many times `min_tried` tries.
+A category that is not mined is itself judged once this many others have `min_tried` each."""
 
 
 class LowConversion:
-    """`tried` and `bought` are the window's counts by item. One alert covers a style's sizes.
-
-    A barcode that the catalog lacks is left out: the tills may well sell it under its SKU.
-    """
+    """Judges SKUs, styles and categories, each against its like. One alert covers a style."""
 
     def __init__(
         self,
         settings: ConversionSettings,
-        tried: Mapping[str, int],
-        bought: Mapping[str, int],
+        tries: Tries,
+        subjects: Subjects,
         alerts: Lifecycle,
-        catalog: Catalog,
         words: wording.Wording,
     ) -> None:
-        self._settings, self._tried, self._bought = settings, tried, bought
-        self._alerts, self._catalog, self._words = alerts, catalog, words
-        self._category_tried: Counter[str | None] = Counter()
-        self._category_bought: Counter[str | None] = Counter()
-        self._all_tried = self._all_bought = 0
+        self._settings, self._tries, self._subjects = settings, tries, subjects
+        self._alerts, self._words, self._levels = alerts, words, subjects.levels
 
-    def count(self, add: Add, change: int) -> None:
-        for item in filterfalse(self._catalog.lacks_barcode, add.tried):
-            self._all_tried += change
-            category = self._catalog.category(item)
-            self._category_tried[category] += change
-            if item in add.items:
-                self._category_bought[category] += change
-                self._all_bought += change
-
-    def judge(self, add: Add) -> None:
-        settings = self._settings
-        for item in add.tried:
-            tried = self._tried.get(item, 0)
-            if tried < settings.min_tried or self._catalog.lacks_barcode(item):
+    def judge(self, time: float) -> None:
+        """Judge what the newest visit tried."""
+        for code, level in self._tries.catch_up(self._settings.min_tried, self._settings.ratio):
+            row = self._subjects.table()[code].tolist()
+            name = self._subjects.names[row[level]]
+            cause = cause_of("low_conversion", self._subjects.names[row[max(level, STYLE)]])
+            if not self._alerts.may_fire(cause, time) or not self._is_low(level, name, _CHANCE):
                 continue
-            bought = self._bought.get(item, 0)
-            sold, others, _ = self._peers(item, bought, tried)
-            if bought * others > settings.ratio * sold * tried:
+            if not self._is_news(level, name, self._subjects.names[row[CATEGORY]]):
                 continue
-            cause = cause_of("low_conversion", self._catalog.style(item))
-            if self._alerts.may_fire(cause, add.time) and self._is_low([item], _CHANCE):
-                self._fire(cause, item, add.time)
+            names = [name]
+            if level == SKU or (level == STYLE and self._levels.mined == SKU):
+                sizes = self._sizes(row[STYLE])
+                poor = [size for size in sizes if size == name or self._is_low(SKU, size, 0.5)]
+                level, names = SKU, (poor if level == SKU else sizes)
+            self._fire(cause, level, names, time)
 
     def review(self, now: float) -> None:
         for cause, alert in self._alerts.of_kind("low_conversion"):
-            rates, peers = self._compare(alert.tried)
+            self._tries.catch_up()
+            level = LEVELS.index(str(alert.figures.get("level", LEVELS[self._levels.mined])))
+            rates, peers = self._compare(level, alert.tried)
             if 2 * rates.trials < self._settings.min_tried:
                 outcome = f"is now seldom tried: {wording.counted(rates.trials, 'time')}"
             elif rates.hits >= sqrt(self._settings.ratio) * rates.expected:
@@ -74,34 +65,51 @@ class LowConversion:
             message = f"{self._words.names(alert.tried)} {outcome}."
             self._alerts.resolve(cause, now, message, _figures(rates))
 
-    def _compare(self, items: Sequence[str]) -> tuple[Comparison, str]:
-        tried = sum(self._tried.get(item, 0) for item in items)
-        bought = sum(self._bought.get(item, 0) for item in items)
-        sold, others, peers = self._peers(items[0], bought, tried)
-        return Comparison(bought, tried, max(sold, 0), others), f"other {peers}"
+    def _compare(self, level: int, names: Sequence[str]) -> tuple[Comparison, str]:
+        """Set some subjects of one category against their peers, and name those."""
+        counts, find = self._tries.counts[:, level], self._subjects.find
+        numbers = [number for name in names if 0 < (number := find(level, name)) < len(counts)]
+        own, category = counts[numbers].sum(axis=0), self._levels.lineage(level, names[0])[CATEGORY]
+        peers, others = "items", counts[NOTHING] - own
+        if numbers and category in self._levels.categories:
+            alike = counts[find(CATEGORY, category)] - own
+            if alike[TRIED] >= _ENOUGH_PEERS * self._settings.min_tried:
+                peers, others = category, alike
+        return Comparison(*own.tolist(), *others.tolist()), f"other {peers}"
 
-    def _peers(self, item: str, bought: int, tried: int) -> tuple[int, int, str]:
-        """How often an item's peers were bought and tried, less these counts, and their name."""
-        category = self._catalog.category(item)
-        others = self._category_tried[category] - tried
-        if category and others >= _ENOUGH_PEERS * self._settings.min_tried:
-            return self._category_bought[category] - bought, others, category
-        return self._all_bought - bought, self._all_tried - tried, "items"
+    def _is_low(self, level: int, name: str, chance: float) -> bool:
+        return self._compare(level, [name])[0].is_below(1 / self._settings.ratio, chance)
 
-    def _is_low(self, items: Sequence[str], chance: float) -> bool:
-        return self._compare(items)[0].is_below(1 / self._settings.ratio, chance)
+    def _is_news(self, level: int, name: str, category: str) -> bool:
+        """Say whether this adds to the alerts that are firing for a category and its styles."""
+        if level < CATEGORY:
+            covered = cause_of("low_conversion", category) in self._alerts.firing
+            return not covered or self._compare(level, [name])[1] == f"other {category}"
+        firing = (alert.tried[0] for _, alert in self._alerts.of_kind("low_conversion"))
+        if any(self._levels.lineage(STYLE, one)[CATEGORY] == category for one in firing):
+            return False
+        rows = np.flatnonzero(self._tries.counts[:, CATEGORY, TRIED] >= self._settings.min_tried)
+        judged = self._levels.categories.intersection(self._subjects.names[row] for row in rows)
+        return self._levels.mined == CATEGORY or (
+            category in judged and len(judged) > _ENOUGH_PEERS
+        )
 
-    def _fire(self, cause: str, item: str, time: float) -> None:
-        style = self._catalog.style(item)
-        sizes = (size for size in self._tried if self._catalog.style(size) == style)
-        items = sorted(size for size in sizes if size == item or self._is_low([size], 0.5))
-        rates, peers = self._compare(items)
-        verb = "is" if len(items) == 1 else "are"
+    def _sizes(self, style: int) -> list[str]:
+        """List the SKUs of a style that have been tried."""
+        table = self._subjects.table()
+        skus = np.unique(table[table[:, STYLE] == style, SKU])
+        tried = skus[(skus != NOTHING) & (self._tries.counts[skus, SKU, TRIED] > 0)]
+        return sorted(self._subjects.names[sku] for sku in tried)
+
+    def _fire(self, cause: str, level: int, names: list[str], time: float) -> None:
+        rates, peers = self._compare(level, names)
+        verb = "is" if len(names) == 1 else "are"
         message = (
-            f"{self._words.names(items)} {verb} often tried and seldom bought: "
+            f"{self._words.names(names)} {verb} often tried and seldom bought: "
             f"{_described(rates, peers)}."
         )
-        self._alerts.fire(cause, time, Finding(message, _figures(rates), tried=items))
+        figures = _figures(rates) | {"level": LEVELS[level]}
+        self._alerts.fire(cause, time, Finding(message, figures, tried=names))
 
 
 def _described(rates: Comparison, peers: str) -> str:

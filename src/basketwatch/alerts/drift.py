@@ -1,7 +1,7 @@
 """`pattern_emerged` and `pattern_faded`: a combination's recent rate against its baseline."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from math import comb, inf, sqrt
 
 from basketwatch.alerts import wording
@@ -31,6 +31,7 @@ class Drift:
     """A transaction is searched for pairs that surge, and a review for regular pairs that fall.
 
     A pair that passes is grown into the whole combination, which must then pass by itself.
+    In a large window a review is spread over several watermarks, so that it holds up no event.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class Drift:
         settings: PatternSettings,
         window: float,
         miner: Miner,
+        traffic: Traffic,
         times: Table[float],
         alerts: Lifecycle,
         catalog: Catalog,
@@ -46,41 +48,51 @@ class Drift:
         self._settings, self._times, self._alerts = settings, times, alerts
         self._catalog, self._words = catalog, words
         self._pairs = Pairs(miner, settings.min_count, settings.ratio, settings.chance)
-        self.traffic = Traffic()
+        self.traffic = traffic
         self.epochs = Epochs(settings.recent, window, times)
         self._regulars: tuple[float, list[Pair]] = (-inf, [])
+        self._reviews: Iterator[None] = iter(())
         self._now = self._due = -inf
 
-    def enter(self, key: str, add: Add) -> None:
-        group = self.traffic.group(add.store)
-        self.traffic.enter(add, group)
-        self.epochs.hear(add.time)
-        self._pairs.place(key, group, len(add.items) + len(add.tried))
-
-    def judge(self, add: Add) -> None:
+    def judge(self, add: Add, slot: int) -> None:
         """Look into the transaction that entered last."""
+        self.epochs.hear(add.time)
         size = len(add.items) + len(add.tried)
         if size < 2 or add.time < self._now - self.epochs.longest:
             return
         if (plan := self.epochs.at(add.time)) is None:
             self._pairs.skip()
-        elif surges := self._pairs.surges(*plan):
+        elif surges := self._pairs.surges(slot, *plan):
             self._judge_surges(surges, size, add.time, plan[0])
 
+    def skip(self, earliest: float) -> None:
+        """Take note that transactions from this time on have entered with no judgement."""
+        self.epochs.hear(earliest)
+        self._pairs.skip()
+        self._regulars, self._reviews, self._due = (-inf, []), iter(()), -inf
+
     def advance(self, now: float, horizon: float) -> None:
+        """Begin the reviews that are due, and do one slice of their work."""
         self._now = now
-        if now < self._due:
-            return
-        longest, plan = self.epochs.longest, self.epochs.at(now)
-        self._pairs.forget((now // longest - 1.25) * longest)
-        step = (plan[1] if plan else longest / 32) / _REVIEWS
-        last = (now - step / 6) // step * step
-        for time in (last - n * step for n in reversed(range(_REVIEWS))):
+        if now >= self._due:
+            self.finish()
+            longest, plan = self.epochs.longest, self.epochs.at(now)
+            self._pairs.forget((now // longest - 1.25) * longest)
+            step = (plan[1] if plan else longest / 32) / _REVIEWS
+            last = (now - step / 6) // step * step
+            self._reviews = self._review_each(last - n * step for n in reversed(range(_REVIEWS)))
+            self.traffic.forget(horizon)
+            self._due = last + step * 7 / 6
+        next(self._reviews, None)
+
+    def finish(self) -> None:
+        deque(self._reviews, maxlen=0)
+
+    def _review_each(self, times: Iterable[float]) -> Iterator[None]:
+        for time in times if self._settings.enabled else ():
             if time > self._times.get("reviewed", -inf):
+                yield from self._review(time)
                 self._times["reviewed"] = time
-                self._review(time)
-        self.traffic.forget(horizon)
-        self._due = last + step * 7 / 6
 
     def _judge_surges(self, surges: list[Pair], size: int, time: float, periods: Periods) -> None:
         settings, tried = self._settings, Counter[int]()
@@ -121,7 +133,7 @@ class Drift:
             and not (routine and routine.hits < sqrt(settings.ratio) * routine.expected)
         )
 
-    def _review(self, time: float) -> None:
+    def _review(self, time: float) -> Iterator[None]:
         if (plan := self.epochs.at(time)) is None:
             return
         periods, recent = plan[0]._replace(until=time), plan[1]
@@ -132,22 +144,22 @@ class Drift:
             return
         if self._regulars[0] != periods.cutoff:
             least = 2 * self._settings.min_count
-            pairs = self._pairs.regulars(periods.cutoff - 2 * recent, periods.cutoff, least)
-            self._regulars = periods.cutoff, [pair for pair in pairs if self._is_mixed(pair.items)]
+            slices = self._pairs.regulars(periods.cutoff - 2 * recent, periods.cutoff, least)
+            pairs = yield from _gathered(slices, lambda pair: self._is_mixed(pair.items))
+            self._regulars = periods.cutoff, sorted(pairs, key=lambda pair: pair.items)
         longer = Periods(periods.start, periods.cutoff - recent, periods.since - recent, time)
         for compared in periods, longer:
-            self._judge_falls(compared, time)
+            yield from self._judge_falls(compared, time)
 
-    def _judge_falls(self, periods: Periods, time: float) -> None:
+    def _judge_falls(self, periods: Periods, time: float) -> Iterator[None]:
         settings, regulars = self._settings, self._regulars[1]
         chance = settings.chance / sqrt(len(regulars) or 1)
         # Cheap and loose: by time, not by visits.
         scale = (time - periods.since) / max(periods.cutoff - periods.start, 1.0)
-        falls = [
-            pair
-            for pair in self._pairs.counted(regulars, periods)
-            if pair.recent * sqrt(settings.ratio) < pair.baseline * scale
-        ]
+        falls = yield from _gathered(
+            self._pairs.counted(regulars, periods),
+            lambda pair: pair.recent * sqrt(settings.ratio) < pair.baseline * scale,
+        )
         for rates, pair in self._ranked(falls, periods):
             if not rates.is_below(settings.ratio, chance):
                 continue
@@ -167,7 +179,7 @@ class Drift:
         compared = [
             (Comparison(pair.recent, visits, pair.baseline, before), pair)
             for pair in pairs
-            if pair.group != ALL or len(self.traffic.stores) > 2
+            if pair.group != ALL or self.traffic.has_several_stores
             for visits, before in [self.traffic.visits(pair.group, pair.items, periods)]
             if visits and before
         ]
@@ -179,7 +191,7 @@ class Drift:
 
     def _is_news(self, kind: Kind, items: Iterable[object], group: int) -> bool:
         """False if an alert that is firing, here or for the whole chain, is about much the same."""
-        styles, store = self._styles(items), self.traffic.stores[group]
+        styles, store = self._styles(items), self.traffic.store(group)
         for standing in self._alerts.firing.values() if len(styles) > 1 else ():
             alert = standing.alert
             if alert.kind == kind and alert.store in (store, None):
@@ -195,7 +207,7 @@ class Drift:
         return Combination(list(map(str, items)), group, periods, self._pairs, self.traffic)
 
     def _fire(self, kind: Kind, found: Combination, time: float) -> None:
-        store, (items, tried) = self.traffic.stores[found.group], bought_and_tried(found.items)
+        store, (items, tried) = self.traffic.store(found.group), bought_and_tried(found.items)
         stores = found.stores(found.recent if kind == "pattern_emerged" else found.baseline)
         rates, periods = found.rates, found.periods
         change = "has become common" if kind == "pattern_emerged" else "has dropped off"
@@ -247,6 +259,18 @@ class Drift:
                 f"{where}: {self._compared(found, time)}"
             )
             self._alerts.resolve(cause, time, wording.sentence(message), _figures(rates))
+
+
+def _gathered(
+    slices: Iterable[list[Pair]], keep: Callable[[Pair], bool]
+) -> Generator[None, None, list[Pair]]:
+    """Gather the pairs to keep, and wait for a watermark after each slice but the first."""
+    kept: list[Pair] = []
+    for number, pairs in enumerate(slices):
+        kept += filter(keep, pairs)
+        if number:
+            yield
+    return kept
 
 
 def _figures(rates: Comparison) -> Figures:

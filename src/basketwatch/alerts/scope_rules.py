@@ -1,6 +1,5 @@
 """The rules that follow one scope's window."""
 
-from collections.abc import Mapping
 from math import inf
 
 from basketwatch.alerts.conversion import LowConversion
@@ -8,12 +7,13 @@ from basketwatch.alerts.drift import Drift
 from basketwatch.alerts.guard import Guard
 from basketwatch.alerts.lifecycle import Lifecycle
 from basketwatch.alerts.settings import AlertSettings
+from basketwatch.alerts.subjects import Subjects
+from basketwatch.alerts.traffic import Traffic
+from basketwatch.alerts.tries import Tries
 from basketwatch.alerts.value import HighValue
-from basketwatch.alerts.watch import Watched, Watches
+from basketwatch.alerts.watch import Watches
 from basketwatch.alerts.wording import Wording
-from basketwatch.ledger import Ledger
-from basketwatch.master.catalog import Catalog
-from basketwatch.mining.miner import Miner
+from basketwatch.ledger import Section
 from basketwatch.settings import MINUTE
 from basketwatch.visits.records import Add
 
@@ -21,77 +21,69 @@ _REVIEW = 5 * MINUTE
 
 
 class ScopeRules:
-    """Is told of each change to the window. Only `add` and `advance` raise or resolve alerts, so
-    a transaction that is retracted to be added again moves none."""
+    """Each rule counts the window when it is made, and then follows the window's journal.
+
+    Only `judge` and `advance` raise or resolve alerts, so a transaction that is retracted to be
+    added again moves none.
+    """
 
     def __init__(
         self,
         settings: AlertSettings,
-        scope: str,
         extent: float,
-        miner: Miner,
-        conversion: tuple[Mapping[str, int], Mapping[str, int]],
-        catalog: Catalog,
+        subjects: Subjects,
+        traffic: Traffic,
         words: Wording,
-        ledger: Ledger,
+        section: Section,
         alerts: Lifecycle,
         guard: Guard,
     ) -> None:
         self._settings, self._alerts, self._run = settings, alerts, guard.run
-        shared, window = (alerts, catalog, words), inf if isinstance(extent, int) else extent
-        times, armed = ledger.table("drift", scope, float), ledger.table("armed", scope, bool)
-        self._drift = Drift(settings.patterns, window, miner, times, *shared)
-        tried, bought = conversion
-        self._conversion = LowConversion(settings.low_conversion, tried, bought, *shared)
+        miner, catalog = subjects.miner, subjects.levels.catalog
+        times, armed = section.table("drift", float), section.table("armed", bool)
+        window = inf if isinstance(extent, int) else extent
+        self.drift = Drift(settings.patterns, window, miner, traffic, times, alerts, catalog, words)
+        self.tries = Tries(subjects, traffic.stores)
+        self._conversion = LowConversion(
+            settings.low_conversion, self.tries, subjects, alerts, words
+        )
         self._value = HighValue(settings.high_value.utility, miner, alerts, words)
-        watched = [Watched(rule, miner.min_count, armed, *shared) for rule in settings.watch]
-        self._watches = Watches(watched)
+        self._watches = Watches(settings.watch, subjects, traffic.stores, armed, alerts, words)
         self._review_due = -inf
 
-    def enter(self, key: str, add: Add) -> None:
-        """A transaction is in the window: a new one, or one that was stored."""
-        if self._settings.patterns.enabled:
-            self._run("patterns", self._drift.enter, key, add)
-        self._count(add, +1)
+    def catch_up(self) -> None:
+        """Read the rest of the journal, which is about to be cleared."""
+        self._run("patterns", self.drift.traffic.catch_up)
+        self._run("low_conversion", self.tries.catch_up)
+        self._run("watch", self._watches.catch_up)
 
-    def leave(self, add: Add, *, expired: bool) -> None:
-        if not expired:
-            self._run("patterns", self._drift.traffic.retract, add)
-        self._count(add, -1)
-
-    def cut(self, horizon: float) -> None:
-        """The window's number of transactions now reaches back only to this time."""
-        self._drift.epochs.expire(horizon)
-
-    def judge(self, add: Add) -> None:
+    def judge(self, add: Add, slot: int) -> None:
         """Raise what a new transaction causes, once the window has made way for it."""
-        if self._settings.patterns.enabled:
-            self._run("patterns", self._drift.judge, add)
-        if add.tried and self._settings.low_conversion.enabled:
-            self._run("low_conversion", self._conversion.judge, add)
-        if self._settings.high_value.utility:
+        settings = self._settings
+        if settings.patterns.enabled:
+            self._run("patterns", self.drift.judge, add, slot)
+        if add.tried and settings.low_conversion.enabled:
+            self._run("low_conversion", self._conversion.judge, add.time)
+        if settings.high_value.utility:
             self._run("high_value", self._value.judge, add)
-        if self._watches.changed:
+        if settings.watch:
             self._run("watch", self._watches.judge, add.time)
 
     def advance(self, now: float, horizon: float) -> None:
-        if self._watches.changed:
+        if self._settings.watch:
             self._run("watch", self._watches.judge, now)
-        if self._settings.patterns.enabled:
-            self._run("patterns", self._drift.advance, now, horizon)
+        self._run("patterns", self.drift.advance, now, horizon)
         if now >= self._review_due:
             time = now // _REVIEW * _REVIEW
             self._review_due = time + _REVIEW
-            self._run("high_value", self._value.review, time)
-            if self._alerts.firing:
+            if self._alerts.firing or self._settings.high_value.utility:
+                self._run("high_value", self._value.review, time)
                 self._run("low_conversion", self._conversion.review, time)
                 self._resolve_orphans(time)
 
-    def _count(self, add: Add, change: int) -> None:
-        if add.tried:
-            self._run("low_conversion", self._conversion.count, add, change)
-        if self._watches.all:
-            self._run("watch", self._watches.count, add, change)
+    def finish(self) -> None:
+        """Do the work that is left over for later watermarks."""
+        self._run("patterns", self.drift.finish)
 
     def _resolve_orphans(self, time: float) -> None:
         kept = {watched.cause for watched in self._watches.all}

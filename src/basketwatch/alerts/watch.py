@@ -1,19 +1,24 @@
 """`watch`: a named combination's count, support or utility crosses a threshold."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 from fractions import Fraction
+from math import inf
 
 from basketwatch.alerts import wording
 from basketwatch.alerts.alert import Figures
 from basketwatch.alerts.lifecycle import Finding, Lifecycle, cause_of
+from basketwatch.alerts.questions import Answers, Question
 from basketwatch.alerts.settings import WatchSettings
+from basketwatch.alerts.subjects import Subjects
 from basketwatch.ledger import Table
 from basketwatch.master.catalog import Catalog
 from basketwatch.master.data import MasterData
-from basketwatch.visits.records import Add, mined_items
+from basketwatch.mining.drift.kernels import ALL
+from basketwatch.mining.vocabulary import Vocabulary
+from basketwatch.mining.window.reading import between
+from basketwatch.mining.window.window import Cursor
 
 _MARGIN = Fraction(1, 10)
 """How far back past its threshold a measure must go to resolve."""
@@ -24,19 +29,18 @@ def hopeless(
 ) -> Iterator[str]:
     """Say why each watch that can never fire cannot. `stores` is empty if they are unknown."""
     products = master.products.values()
-    items = set(filter(None, (catalog.item(product.sku) for product in products if rules)))
+    names = {
+        name for one in products if rules for name in (one.sku, one.style, one.category) if name
+    }
     for rule in rules:
         start = f"the watch {rule.name!r} cannot fire"
         if rule.store and stores and rule.store not in stores:
             yield f"{start}: there is no store {rule.store!r}{_guess(rule.store, stores)}"
         for code in dict.fromkeys(rule.items + rule.tried):
-            if (item := catalog.item(catalog.sku(code))) is None:
+            if catalog.item(sku := catalog.sku(code)) is None:
                 yield f"{start}: {code!r} is in `items.exclude`"
-            elif products and item not in items:
-                if any(code in (product.style, product.category) for product in products):
-                    yield f"{start}: {code!r} is a group of the products that `items.level` mines"
-                else:
-                    yield f"{start}: the catalog has no product {code!r}{_guess(code, items)}"
+            elif products and names.isdisjoint((code, sku)):
+                yield f"{start}: the catalog has no product {code!r}{_guess(code, names)}"
 
 
 def _guess(name: str, known: Collection[str]) -> str:
@@ -46,67 +50,36 @@ def _guess(name: str, known: Collection[str]) -> str:
 
 
 class Watched:
-    """Keeps its own counts, so it is exact below the closed table's floor too. O(1) a visit."""
+    """One watch, which is judged by the figures that `Watches` keeps for it."""
 
     def __init__(
         self,
         rule: WatchSettings,
-        min_count: int,
+        subjects: Subjects,
         armed: Table[bool],
         alerts: Lifecycle,
-        catalog: Catalog,
         words: wording.Wording,
     ) -> None:
         self.cause = cause_of("watch", rule.name)
-        self._rule, self._min_count, self._armed = rule, min_count, armed
+        self._rule, self._min_count, self._armed = rule, subjects.miner.min_count, armed
         self._alerts, self._words = alerts, words
-        self._items, self._tried = (
-            sorted({catalog.item(catalog.sku(code)) or code for code in codes})
-            for codes in (rule.items, rule.tried)
-        )
-        self.mined = frozenset(mined_items(self._items, self._tried))
+        self.terms = subjects.terms(rule.items, rule.tried)
+        self._items = [term.name for term in self.terms if not term.tried]
+        self._tried = [term.name for term in self.terms if term.tried]
         limit = rule.count or rule.support or words.utility(rule.utility or Decimal())
         self._threshold = Fraction(limit)
         self._count = self._utility = self._total = 0
-        self._sizes: Counter[str] = Counter()
-        self._seen: Counter[tuple[str, str]] = Counter()
-        self._classes: set[str] = set()
-        """Those in which each item is seen. `_total` is the sum of their sizes."""
         self._judged: tuple[int, int, int] | None = None
-
-    def count(self, add: Add, items: list[str], utilities: Sequence[int], change: int) -> None:
-        if self._rule.store not in (None, add.store):
-            return
-        class_, held = add.class_, self.mined.intersection(items)
-        if len(held) == len(self.mined):
-            self._count += change
-            self._utility += change * sum(utilities[items.index(item)] for item in held)
-        if self._rule.support is None:
-            return
-        if class_ in self._classes:
-            self._total -= self._sizes[class_]
-        self._sizes[class_] += change
-        if held:
-            self._seen.update(dict.fromkeys(((class_, item) for item in held), change))
-            self._classes.discard(class_)
-            if all(self._seen[class_, item] for item in self.mined):
-                self._classes.add(class_)
-        if class_ in self._classes:
-            self._total += self._sizes[class_]
-
-    @property
-    def follows_all(self) -> bool:
-        """Whether visits without its items matter to it too, as they do to a support."""
-        return self._rule.support is not None
 
     @property
     def resting(self) -> bool:
         """Whether it would fire now, were its cause not resting."""
         return self._judged is None
 
-    def judge(self, time: float) -> None:
-        if self._judged == (state := (self._count, self._utility, self._total)):
+    def judge(self, time: float, count: int, utility: int, total: int) -> None:
+        if self._judged == (state := (count, utility, total)):
             return
+        self._count, self._utility, self._total = state
         rule, value, alerts = self._rule, self._value(), self._alerts
         self._judged, reached = state, value >= self._threshold
         if rule.support and self._count < self._min_count and not rule.below:
@@ -152,26 +125,40 @@ class Watched:
 
 
 class Watches:
-    """A scope's watches. A visit costs time only for those that it can move."""
+    """A scope's watches. They are counted from the journal, so are exact below the floor too."""
 
-    def __init__(self, watched: list[Watched]) -> None:
-        self.all = watched
-        self.changed = set(range(len(watched)))
-        """The positions of those that are to be judged."""
-        self._of_all = {at for at, one in enumerate(watched) if one.follows_all}
-        self._of_item: dict[str, list[int]] = {}
-        for at, one in enumerate(watched):
-            self._of_item.setdefault(min(one.mined), []).append(at)
+    def __init__(
+        self,
+        rules: Sequence[WatchSettings],
+        subjects: Subjects,
+        stores: Vocabulary,
+        armed: Table[bool],
+        alerts: Lifecycle,
+        words: wording.Wording,
+    ) -> None:
+        self.all = [Watched(rule, subjects, armed, alerts, words) for rule in rules]
+        questions = [
+            Question(watched.terms, stores[rule.store] if rule.store else ALL, bool(rule.support))
+            for rule, watched in zip(rules, self.all, strict=True)
+        ]
+        self._answers, window = Answers(subjects, questions), subjects.miner.window
+        self._journal = Cursor(window)
+        if rules:
+            self._answers.count(between(window.state, -inf, inf))
+        self._answers.questions["changed"] = self._changed = True
 
-    def count(self, add: Add, change: int) -> None:
-        items, utilities = add.mined()
-        for at in self._of_all.union(*(self._of_item.get(item, ()) for item in items)):
-            self.all[at].count(add, items, utilities, change)
-            self.changed.add(at)
+    def catch_up(self) -> None:
+        if self.all and len(steps := self._journal.take()):
+            self._changed |= self._answers.count(steps)
 
     def judge(self, time: float) -> None:
-        for at in sorted(self.changed):
-            self.changed.remove(at)
-            self.all[at].judge(time)
-            if self.all[at].resting:
-                self.changed.add(at)
+        self.catch_up()
+        if not self._changed:
+            return
+        questions, self._changed = self._answers.questions, False
+        for at in questions["changed"].nonzero()[0].tolist():
+            figures, watched = questions[at], self.all[at]
+            utility = sum(self._answers.utilities(at))
+            watched.judge(time, int(figures["count"]), utility, int(figures["total"]))
+            figures["changed"] = watched.resting
+            self._changed |= watched.resting

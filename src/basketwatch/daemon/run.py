@@ -161,4 +161,4 @@ def _firing(engine: Engine, lock: threading.Lock) -> list[Alert]:
 
 
 def _window_size(engine: Engine) -> int:
-    return sum(len(scope.transactions) for scope in engine.scopes.values())
+    return sum(len(scope) for scope in engine.scopes.values())

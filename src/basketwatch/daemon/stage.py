@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Protocol
 from basketwatch.daemon.intake import Intake
 from basketwatch.engine.engine import Engine, Output
 from basketwatch.engine.output import Reject
-from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.events.formats.decoding import Decoder
 from basketwatch.events.types import Decoded
 from basketwatch.kafka.publisher import Addressed
@@ -69,7 +68,7 @@ class EngineStage:
         self.screen: Callable[[list[Decoded]], list[Decoded]] = lambda events: events
         """It may replace events by others, each in its place, before the engine takes them."""
         self._idle = 0.0
-        self._first_snapshot_asked = False
+        engine.scopes.snapshot_first = True
         self._answers_kept = 0
 
     def process(self, batch: Batch, *, snapshots: bool) -> Step:
@@ -78,7 +77,6 @@ class EngineStage:
         self._idle += batch.idle
         if self._idle >= _TICK:
             with self.lock:
-                self._ask_for_first_snapshot()
                 self._tick(self._idle)
             self._idle = 0.0
         return self._step(rejects)
@@ -99,8 +97,6 @@ class EngineStage:
     def _step(self, rejects: list[Reject]) -> Step:
         with self.lock:
             output = self.engine.take()
-            if not self._first_snapshot_asked and SnapshotJob in map(type, output):
-                self._first_snapshot_asked = self._has_transactions()  # This one will do.
         return Step([*rejects, *output], self.engine.answers > self._answers_kept)
 
     def _use(self, records: Sequence[Any]) -> list[Reject]:
@@ -118,12 +114,3 @@ class EngineStage:
 
     def _finish(self) -> None:
         self.engine.finish()
-
-    def _has_transactions(self) -> bool:
-        return any(scope.transactions for scope in self.engine.scopes.values())
-
-    def _ask_for_first_snapshot(self) -> None:
-        if not self._first_snapshot_asked:
-            self._first_snapshot_asked = self._has_transactions()
-            if self._first_snapshot_asked:
-                self.engine.scopes.snapshot_soon()

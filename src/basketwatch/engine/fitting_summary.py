@@ -1,18 +1,20 @@
 """What the window's fittings were like: those that sold, and those that did not."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from math import log, nan, sqrt
 from struct import Struct
 
 import numpy as np
 from numpy.typing import NDArray
 
+from basketwatch.alerts.subjects import MEASURE
 from basketwatch.engine.snapshot import FittingGroup, Fittings, FittingTheme, Interval
 from basketwatch.mining.compiled import Floats
 from basketwatch.mining.summary import Cluster, summarize
 from basketwatch.mining.uncertain import UncertainPattern, mine_intervals
 from basketwatch.mining.vocabulary import Name
-from basketwatch.visits.records import Add
+from basketwatch.mining.window.window import Frozen
+from basketwatch.visits.records import Measures
 
 ATTRIBUTES = ("seconds", "garments", "price", "to_till")
 
@@ -27,33 +29,35 @@ _RARE = 0.002
 _ORDINARY = 0.1
 """The weight of a pattern that is no more common in its group than in the other."""
 
-_RUN = 10_000
-_pack = Struct(f"{2 * len(ATTRIBUTES)}d").pack
+_MOST_MINED = 250_000
+"""Of more fittings than this, a sample is summarised."""
+
+NOTES = [MEASURE + attribute for attribute in ATTRIBUTES]
+"""A fitting is stored as these notes. The value of each is its two bounds, in 32 bits each."""
+_pack, _unpack = Struct(f"{2 * len(NOTES)}f").pack, Struct(f"{len(NOTES)}q").unpack
 
 
-def packed(add: Add) -> bytes:
-    """The bounds of a transaction's fittings, in a form that joins into a matrix."""
-    return b"".join(
-        [
-            _pack(*f.seconds, *f.garments, *(f.prices or _MISSING), *(f.to_till or _MISSING))
-            for f in add.fittings
-        ]
-    )
+def note_values(fitting: Measures) -> tuple[int, ...]:
+    prices, to_till = fitting.prices or _MISSING, fitting.to_till or _MISSING
+    return _unpack(_pack(*fitting.seconds, *fitting.garments, *prices, *to_till))
 
 
-def summarize_fittings(fitted: Sequence[bytes], min_count: int, decimals: int) -> Fittings:
+def summarize_fittings(window: Frozen, min_count: int, decimals: int) -> Fittings:
     """Mine each group's interval patterns over the same bins, and cluster them."""
-    bounds = _bounds(fitted, 10**decimals)
-    sold = ~np.isnan(bounds[:, ATTRIBUTES.index("to_till"), _LOW])
-    return Fittings(sold=_group(bounds, sold, min_count), unsold=_group(bounds, ~sold, min_count))
+    walks = window.notes(MEASURE + "to_till").view(np.float32)[::2]
+    bounds = _bounds(window, 1 + len(walks) // _MOST_MINED, 10**decimals)
+    among = ~np.isnan(bounds[:, ATTRIBUTES.index("to_till"), _LOW])
+    sold, unsold = _group(bounds, among, min_count), _group(bounds, ~among, min_count)
+    unsold.fittings = int(np.isnan(walks).sum())
+    sold.fittings = len(walks) - unsold.fittings
+    return Fittings(sold=sold, unsold=unsold)
 
 
-def _bounds(fitted: Sequence[bytes], minor_units: int) -> Floats:
-    """By fitting, attribute and side. Sorted, so that no sum depends on the order of arrival."""
-    runs = [b"".join(fitted[start : start + _RUN]) for start in range(0, len(fitted) + 1, _RUN)]
-    rows = np.concatenate(list(map(np.frombuffer, runs))).reshape(-1, 2 * len(ATTRIBUTES))
-    order = np.argsort(rows.view(f"S{rows.strides[0]}").ravel())
-    bounds = rows.take(order, axis=0).reshape(-1, len(ATTRIBUTES), 2)
+def _bounds(window: Frozen, one_in: int, minor_units: int) -> Floats:
+    """Give them by fitting, attribute and side. They are sorted, so arrival changes no sum."""
+    values = np.stack([window.notes(name, one_in) for name in NOTES], axis=1)
+    rows = values.take(np.lexsort(values.T), axis=0).view(np.float32)
+    bounds = rows.astype(float).round(3).reshape(-1, len(ATTRIBUTES), 2)
     bounds[:, ATTRIBUTES.index("price")] /= minor_units
     return bounds
 

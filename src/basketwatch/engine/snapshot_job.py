@@ -5,10 +5,10 @@ the GIL for long: long lists are made and encoded a run at a time.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property
 from hashlib import blake2b
 from itertools import chain, pairwise
 from typing import Any
@@ -29,6 +29,7 @@ from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.growth.database import count_codes
 from basketwatch.mining.summary import find_themes
 from basketwatch.mining.vocabulary import Name
+from basketwatch.mining.window.window import Frozen
 from basketwatch.visits.records import BOUGHT, TRIED, bought_and_tried
 
 _RUN = 200
@@ -44,19 +45,17 @@ class SnapshotJob:
     final: bool
     settings: MiningSettings
     catalog: Catalog
-    window: Callable[[], Baskets]
+    window: Frozen
     ranges: Ranges
     floor: int
     high_utility: list[Row]
-    fitted: list[bytes]
-    """Each transaction of the window that has a fitting, as `fitting_summary.packed` gives it."""
     decimals: int = 2
     """Those of the currency in which the fittings' prices are minor units."""
     guard: Guard = field(default_factory=lambda: Guard(Counter()))
 
-    @property
+    @cached_property
     def baskets(self) -> Baskets:
-        return self.window()
+        return self.window.baskets()
 
     def attempt(self) -> list[Snapshot]:
         """Mine the snapshot. If that fails there is none, and the failure is logged and counted."""
@@ -95,7 +94,7 @@ class SnapshotJob:
             high_utility=self.high_utility,
             names=self._names(chain(patterns, self.high_utility)),
             themes=self._themes(patterns[:DETAILED], ranked.findings),
-            fittings=summarize_fittings(self.fitted, min_count, self.decimals),
+            fittings=summarize_fittings(self.window, min_count, self.decimals),
         )
         snapshot.id = f"{self.scope}/{snapshot.time:%Y-%m-%dT%H:%M:%SZ}/{_digest(snapshot)}"
         return snapshot

@@ -1,19 +1,23 @@
 """The live engine, as other threads may see it. The engine's lock is held only to copy."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from heapq import nlargest
 from math import inf
-from operator import itemgetter
-from typing import Any
 
 from msgspec import Struct
 
+from basketwatch.alerts import questions
 from basketwatch.alerts.alert import Standing
+from basketwatch.alerts.subjects import BUYS, ROLE, Subjects
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.scope import Scope
+from basketwatch.master.catalog import Catalog
+from basketwatch.master.data import MasterData
+from basketwatch.master.levels import Levels
+from basketwatch.master.settings import ItemSettings, MoneySettings
+from basketwatch.mining import suggestions
 from basketwatch.mining.miner import Miner
 from basketwatch.visits.records import BOUGHT, mined_items
 
@@ -77,6 +81,16 @@ class Lookup(Struct):
     item_utilities: dict[str, int] = {}
 
 
+class Suggestion(Struct):
+    """The figures are of the tie to the one product of the customer's that speaks most for it."""
+
+    item: str
+    name: str
+    count: int
+    confidence: float
+    lift: float
+
+
 class View:
     def __init__(self, engine: Engine, lock: threading.Lock) -> None:
         self._engine, self._lock = engine, lock
@@ -92,48 +106,72 @@ class View:
 
     def conversion(self, scope: str) -> Conversion:
         with self._turn():
-            counts = self._scope(scope).conversion
-            tried, bought, sizes = (
-                dict(counts.tried),
-                dict(counts.bought),
-                dict(counts.size_changes),
-            )
+            found = self._scope(scope)
+            found.rules.tries.catch_up()
+            names, level = found.subjects.names, found.subjects.levels.mined
+            counts = found.rules.tries.counts[:, level].tolist()
+            own = {found.subjects.find(level, name) for name in names} - {0}
         name = self._engine.catalog.name
-        return Conversion(
-            tried=sum(tried.values()),
-            bought=sum(bought.values()),
-            items=[Tried(item, name(item), n, bought.get(item, 0)) for item, n in _most(tried)],
-            sizes=[Resized(one.style, one.tried, one.bought, n) for one, n in _most(sizes)],
-        )
+        items = [
+            Tried(names[at], name(names[at]), *counts[at][::-1]) for at in own if at < len(counts)
+        ]
+        items = sorted((one for one in items if one.tried), key=lambda one: -one.tried)
+        return Conversion(counts[0][1], counts[0][0], items[:MOST_ROWS], [])
 
     def stores(self) -> list[Matched]:
+        """Count each store's fittings in the window, and those of them that a receipt claimed."""
+        stores = []
         with self._turn() as engine:
-            conversions = [scope.conversion for scope in engine.scopes.values()]
-            copies = [(dict(one.fittings), dict(one.matched)) for one in conversions]
-        stores = [
-            Matched(store, count, matched.get(store, 0))
-            for fittings, matched in copies
-            for store, count in fittings.items()
-        ]
+            for scope in engine.scopes.values():
+                scope.rules.tries.catch_up()
+                counts = zip(scope.stores.names, scope.rules.tries.by_store.tolist(), strict=False)
+                stores += [Matched(str(name), n, sold) for name, (sold, n) in counts if n]
         return sorted(stores, key=lambda one: one.store)
 
     def lookup(self, scope: str, bought: Sequence[str], tried: Sequence[str]) -> Lookup:
-        """A code may be in any form that a till could send, such as a barcode."""
-        catalog = self._engine.catalog
-        bought, tried = (
-            sorted({catalog.item(catalog.sku(code)) or code for code in codes})
-            for codes in (bought, tried)
-        )
-        names = {item: catalog.name(item) for item in (*bought, *tried)}
-        _load_lookup_kernel()
+        """A code is a SKU, a barcode, a style or a category, whichever level is mined."""
+        _load_kernels()
         with self._turn():
             found = self._scope(scope)
-            row = found.miner.lookup(mined_items(bought, tried), min_count=1)
-            answer = Lookup(bought, tried, names, len(found))
-        if row is not None:
-            answer.count, answer.utility, answer.twu = row.count, row.utility, row.twu
-            answer.item_utilities = {item: row.item_utilities[BOUGHT + item] for item in bought}
-        return answer
+            terms = found.subjects.terms(bought, tried)
+            count, twu, utilities = questions.answer(found.subjects, terms)
+            size, name = len(found), found.subjects.levels.catalog.name
+        each = {
+            term.name: own for term, own in zip(terms, utilities, strict=True) if not term.tried
+        }
+        names = {term.name: name(term.name) for term in terms}
+        tried = [term.name for term in terms if term.tried]
+        return Lookup(
+            list(each), tried, names, size, count, sum(utilities), twu, each if count else {}
+        )
+
+    def suggest(
+        self, store: str, bought: Sequence[str], tried: Sequence[str], n: int = 5
+    ) -> list[Suggestion]:
+        """List what to offer a customer who has these products, among what the store has sold."""
+        _load_kernels()
+        with self._turn() as engine:
+            catalog, classifier = engine.scopes.setup.catalog, engine.scopes.setup.classifier
+            scope = engine.scopes.get(classifier.scope(store))
+            if scope is None or store not in scope.stores:
+                return []
+            bought, tried = (
+                sorted({catalog.item(catalog.sku(code)) or code for code in codes})
+                for codes in (bought, tried)
+            )
+            known, table = scope.miner.items, scope.subjects.table()
+            codes = [known[name] for name in mined_items(bought, tried) if name in known]
+            allowed = table[:, ROLE] == BUYS
+            for code in (known.get(BOUGHT + item) for item in tried):
+                if code is not None:  # What is in the room already needs no offer.
+                    allowed[code] = False
+            place = suggestions.Place(group=scope.stores[store])
+            found = suggestions.suggest(scope.miner.state, known.names, codes, place, n, allowed)
+        return [
+            Suggestion(item, catalog.name(item), one.count, one.confidence, one.lift)
+            for one in found
+            for item in [str(one.item)[1:]]
+        ]
 
     def active_alerts(self) -> list[Standing]:
         with self._turn() as engine:
@@ -160,12 +198,11 @@ class View:
 
 
 @cache
-def _load_lookup_kernel() -> None:
+def _load_kernels() -> None:
     """A kernel is compiled on its first call, which must not happen under the engine's lock."""
     miner = Miner(window=1, min_count=1)
     miner.add(["item"])
     miner.lookup(["item"])
-
-
-def _most(counts: Mapping[Any, int]) -> list[tuple[Any, int]]:
-    return nlargest(MOST_ROWS, counts.items(), key=itemgetter(1))
+    miner.suggest(["item"])
+    catalog = Catalog(ItemSettings(), MoneySettings(), MasterData())
+    questions.Answers(Subjects(miner, Levels(catalog, "sku")), []).count(miner.window.held())

@@ -1,25 +1,31 @@
 """A sliding window of transactions, with its closed table exact after every one."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from datetime import timedelta
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from math import ceil, inf, isfinite
+from math import ceil, inf, isfinite, nan
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from basketwatch.mining import growth
+from basketwatch.mining import growth, suggestions
+from basketwatch.mining.arrays import at_least, starts_for
 from basketwatch.mining.baskets import DEFAULT_CLASS, Baskets, encode, listed
+from basketwatch.mining.compiled import Int32s, Int64s, Records
 from basketwatch.mining.growth.goal import Share, Target
 from basketwatch.mining.guard import Guarded, exclusive
+from basketwatch.mining.suggestions import Suggestion
 from basketwatch.mining.table import queries, results
-from basketwatch.mining.table.closed_table import NO_ROWS, RUN, ClosedTable, baskets_of
+from basketwatch.mining.table.closed_table import RUN, ClosedTable
 from basketwatch.mining.table.results import Row, Rows
 from basketwatch.mining.table.state import State
-from basketwatch.mining.vocabulary import MISSING, Name, Vocabulary
-from basketwatch.mining.window import Window, seconds
+from basketwatch.mining.vocabulary import MISSING, Name, Vocabulary, as_name
+from basketwatch.mining.window import reading
+from basketwatch.mining.window.state import ADD, ADVANCE, HEAD, PUT, RETRACT, Changes
+from basketwatch.mining.window.window import Extent, Frozen, Window, digest, seconds
+
+Head = tuple[float, int, int, int, int, int, int, int, int]
+"""The fields of `window.state.HEAD`."""
 
 _NAMES, _INTEGERS, _LISTS = {str, int}, {int}, (list, tuple)
 
@@ -43,7 +49,7 @@ class Miner(Guarded):
 
     def __init__(
         self,
-        window: int | timedelta | None = 10_000,
+        window: Extent = 10_000,
         min_count: int = 5,
         *,
         max_rows: int = 1_000_000,
@@ -56,13 +62,16 @@ class Miner(Guarded):
         super().__init__()
         self.min_count = int(min_count)
         self.items, self.classes = Vocabulary("items"), Vocabulary("classes")
-        self._window = Window(window)
+        self.window = Window(window)
+        self.keeps_journal = False
+        """If set, whoever follows `window`'s journal must clear it. Else each call does."""
         self._table = ClosedTable(self.min_count, int(max_rows), int(max_work))
-        self._names_to_sweep_at = 0
+        self._one = Changes(np.zeros(1, HEAD), np.zeros(0, np.int32), np.zeros(0, np.int64))
+        self._names_to_sweep_at = 4096
 
     @exclusive
     def __len__(self) -> int:
-        return self._window.size
+        return len(self.window)
 
     @exclusive
     def __repr__(self) -> str:
@@ -95,11 +104,7 @@ class Miner(Guarded):
         time: object = None,
     ) -> None:
         """Add a transaction, and expire those that it pushes out. Its time moves "now" on."""
-        at = self._time(time)
-        slot = self._store(items, class_, utilities, at, 0)
-        self._window.advance(at)
-        self._window.admit(slot, at, "")
-        self._finish_change()
+        self._enter(ADD, 0, items, class_, utilities, time, 0)
 
     @exclusive
     def extend(
@@ -112,11 +117,18 @@ class Miner(Guarded):
         """Add each basket in turn. If any argument is bad, none is added."""
         moments = None if times is None else list(map(seconds, listed(times, "times")))
         encoded = encode(baskets, classes, utilities, self.items, self.classes)
-        if moments is None:
-            moments = [self._time(None)] * len(encoded) if len(encoded) else []
-        elif len(moments) != len(encoded):
+        if moments is not None and len(moments) != len(encoded):
             raise ValueError(f"{len(encoded):,} baskets but {len(moments):,} times: give one each")
-        self._add_all(encoded, moments, None, None)
+        if not len(encoded):
+            return
+        heads, amounts = np.zeros(len(encoded), HEAD), encoded.utilities
+        heads["time"] = self._time(None) if moments is None else moments
+        heads["size"], heads["class_"] = np.diff(encoded.starts), encoded.classes
+        if amounts is None:
+            amounts = np.zeros(len(encoded.items), np.int64)
+        else:
+            self._table.allow_utility(np.abs(amounts, dtype=float).sum())
+        self.change_all(Changes(heads, encoded.items, amounts))
 
     @exclusive
     def put(
@@ -131,73 +143,61 @@ class Miner(Guarded):
         """Add a transaction that can be retracted, in place of any with the same key.
 
         It leaves "now" where it is, and returns False if it is older than the window. Equal times
-        are ordered by key. `source` stands for whoever made it, such as a customer.
+        are ordered by a digest of the key. `source` stands for whoever made it, such as a customer.
         """
         if not key or not isinstance(key, str):
             raise ValueError(f"a key must be text that is not empty, not {key!r}")
-        at, window = self._time(time), self._window
-        slot = self._store(items, class_, utilities, at, source or 0)
-        window.expired = []
-        if key in window.slots:
-            window.retract(key)
-        admitted = window.admit(slot, at, key, timed=time is not None)
-        self._finish_change()
-        return admitted
-
-    @exclusive
-    def load(
-        self,
-        keys: Sequence[str],
-        baskets: Iterable[Iterable[Any]],
-        classes: Iterable[Name],
-        utilities: Iterable[Iterable[int]],
-        times: Sequence[float],
-        sources: Sequence[int | None],
-    ) -> None:
-        """Put each basket in turn. The keys must be new and distinct."""
-        encoded = encode(baskets, classes, utilities, self.items, self.classes)
-        self._add_all(encoded, times, keys, np.array([source or 0 for source in sources], np.int64))
-
-    @contextmanager
-    def in_bulk(self, floor: int = 1) -> Iterator[None]:
-        """Keep no rows within the block, and make them at its end, from this floor up."""
-        floor = max(floor, self.min_count)
-        try:
-            self._remake_rows(NO_ROWS)
-            yield
-            self._remake_rows(floor)
-        except BaseException:
-            with self._lock:  # The next call makes the rows, so that Ctrl-C is not kept waiting.
-                self._table.floor, self._changing, self._interrupted = floor, True, True
-            raise
+        steps = self._enter(PUT, digest(key), items, class_, utilities, time, source or 0)
+        return bool(len(steps) and steps[-1] >= 0)
 
     @exclusive
     def retract(self, key: str) -> bool:
         """Take out what was `put`, and say whether it was still in the window."""
-        if found := key in self._window.slots:
-            self._changing = True
-            self._window.retract(key)
-            self._finish_change()
-        return found
-
-    @exclusive
-    def slot(self, key: str) -> int | None:
-        """Say where in `state` a transaction that was `put` is, or None if it has left."""
-        return self._window.slots.get(key)
+        head = 0.0, digest(key) if isinstance(key, str) else 0, 0, 0, 0, 0, 0, 0, RETRACT
+        return bool(len(self.change(head, [], 0)))
 
     @exclusive
     def advance(self, now: object) -> None:
         """Move "now" on, which expires what a window of time no longer covers."""
-        at = seconds(now)
-        self._changing, self._window.expired = True, []
-        self._window.advance(at)
-        self._finish_change()
+        self.change((seconds(now), 0, 0, 0, 0, 0, 0, 0, ADVANCE), [], 0)
 
     @exclusive
-    def drain_expired(self) -> list[str]:
-        """Take the keys that the last `put`, `load` or `advance` expired, oldest first."""
-        expired, self._window.expired = self._window.expired, []
-        return expired
+    def change(self, head: Head, codes: list[int], utilities: Sequence[int] | int) -> Int32s:
+        """Make one change that is in codes and needs no check. Return its steps of the journal."""
+        heads, items, amounts = self._one
+        if (length := len(codes)) > len(items):
+            self._one = Changes(heads, at_least(items, length), at_least(amounts, length))
+            heads, items, amounts = self._one
+        heads[0] = head
+        if length:
+            items[:length], amounts[:length] = codes, utilities
+        steps = self._apply(heads, items, amounts, length)
+        self._sweep_names()
+        return steps
+
+    @exclusive
+    def change_all(self, changes: Changes) -> None:
+        """Make each change in turn, as `change` would."""
+        heads, items, utilities = changes
+        starts = starts_for(heads["size"] + heads["notes"])
+        for first in range(0, len(heads), RUN):
+            run, entries = heads[first : first + RUN], slice(starts[first], None)
+            self._apply(run, items[entries], utilities[entries], int(run["size"].max()))
+        self._sweep_names()
+
+    @exclusive
+    def make_table(self, floor: int) -> None:
+        """Make the table in one batch, from this floor up, after `window` was changed directly."""
+        self._changing = True
+        self.window.clear_journal()
+        self._table = self._table.rebuilt(self.window, *self._codes, floor)
+        self._names_to_sweep_at, self._changing = 2 * sum(self._codes) + 4096, False
+
+    @exclusive
+    def set_limits(self, min_count: int, max_rows: int, max_work: int) -> None:
+        self._changing, self.min_count = True, min_count
+        self._table.set_limits(min_count, max_rows, max_work, len(self.window))
+        self._changing = False
 
     @exclusive
     def closed(self) -> Rows:
@@ -215,10 +215,7 @@ class Miner(Guarded):
 
         It is O(len(items)) for a row. Otherwise it reads which transactions hold the items.
         """
-        try:
-            names = list(dict.fromkeys(listed(items, "items", keys=True)))
-        except TypeError as error:
-            raise ValueError(f"items must be strings or integers ({error})") from None
+        names = _distinct(items)
         if not names:
             raise ValueError("give at least one item to look up")
         codes = np.array([self.items.get(name, MISSING) for name in names], np.int32)
@@ -228,6 +225,28 @@ class Miner(Guarded):
             return None
         each = dict(zip(names, amounts.tolist(), strict=True))
         return Row(frozenset(names), count, sum(each.values()), twu, each)
+
+    @exclusive
+    def suggest(
+        self, items: Iterable[Any], class_: Name | None = None, n: int = 5
+    ) -> list[Suggestion]:
+        """List the `n` items that are most likely to join these, best first.
+
+        With a class, they are only items that the window shows in it.
+
+        >>> miner = Miner(min_count=2)
+        >>> miner.extend([["jeans", "belt"], ["jeans", "belt"], ["jeans", "cap"], ["tee"]])
+        >>> [(one.item, one.count, round(one.lift, 2)) for one in miner.suggest(["jeans"], n=2)]
+        [('belt', 2, 1.33), ('cap', 1, 1.33)]
+        """
+        if not isinstance(n, Integral) or n < 0:
+            raise ValueError(f"n must be a whole number, 0 or more, not {n!r}")
+        codes = [self.items[name] for name in _distinct(items) if name in self.items]
+        name = as_name(class_, "classes")
+        if name is not None and name not in self.classes:
+            return []
+        place = suggestions.Place(class_=suggestions.ANY if name is None else self.classes[name])
+        return suggestions.suggest(self._table.state, self.items.names, codes, place, int(n))
 
     @exclusive
     def high_utility(self, min_utility: float) -> Rows:
@@ -268,25 +287,29 @@ class Miner(Guarded):
     @exclusive
     def baskets(self) -> Baskets:
         """Copy the window, in no particular order."""
-        return baskets_of(
-            self._table.state.window, self.items.names.copy(), self.classes.names.copy()
-        )
+        return self.frozen().baskets()
 
     @exclusive
-    def frozen(self) -> Callable[[], Baskets]:
-        """Fix `baskets` as of now, and leave most of the work to a later call on any thread."""
-        return self._table.frozen(self.items.names.copy(), self.classes.names.copy())
+    def frozen(self) -> Frozen:
+        """Fix the window as of now, and leave most of the copying to a later call on any thread."""
+        return self.window.frozen(self.items.names.copy(), self.classes.names.copy())
+
+    @property
+    def _codes(self) -> tuple[int, int]:
+        return len(self.items.names), len(self.classes.names)
 
     def _time(self, time: object) -> float:
         if time is not None:
             return time if type(time) is float and isfinite(time) else seconds(time)
-        if self._window.span < inf:
+        if self.window.span < inf:
             raise ValueError("a window of time needs a time for each transaction")
-        return self._window.latest
+        return nan
 
-    def _store(self, items: Any, class_: Any, utilities: Any, time: float, source: int) -> int:
-        """Check a transaction, then begin a change by storing it in a free slot."""
-        class_ = DEFAULT_CLASS if class_ is None else class_
+    def _enter(
+        self, action: int, key: int, items: Any, class_: Any, utilities: Any, time: Any, source: int
+    ) -> Int32s:
+        """Check a transaction, and then add or put it."""
+        at, class_ = self._time(time), DEFAULT_CLASS if class_ is None else class_
         if _is_plain(items, class_, utilities):
             codes, class_code = list(map(self.items.__getitem__, items)), self.classes[class_]
         else:
@@ -297,61 +320,47 @@ class Miner(Guarded):
             utilities = None if one.utilities is None else one.utilities.tolist()
         if utilities:
             self._table.allow_utility(sum(map(abs, utilities)))
-        self._changing = True
-        (slot,) = self._window.take_slots(1)
-        self._reserve(len(codes), len(codes))
-        self._table.store(slot, codes, utilities or 0, class_code, time, source)
-        return slot
+        head = at, key, source, len(codes), 0, class_code, 0, 0, action
+        return self.change(head, codes, utilities or 0)
 
-    def _add_all(
-        self, baskets: Baskets, times: Sequence[float], keys: Sequence[str] | None, sources: Any
-    ) -> None:
-        window, table, sizes = self._window, self._table, np.diff(baskets.starts)
-        if baskets.utilities is not None:
-            table.allow_utility(np.abs(baskets.utilities, dtype=float).sum())
-        self._changing = True
-        for first in range(0, len(baskets), RUN):
-            run = slice(first, first + RUN)
-            slots = window.take_slots(len(sizes[run]))
-            self._reserve(int(sizes[run].max()), int(sizes[run].sum()))
-            table.store_run(slots, baskets, first, times[run], 0 if keys is None else sources[run])
-            if keys is None:
-                window.admit_all(slots, times[run])
-            else:
-                for slot, time, key in zip(slots, times[run], keys[run], strict=True):
-                    window.admit(slot, time, key)
-            table.apply(window.commit(), window.size)
-        self._finish_change()
+    def _apply(self, heads: Records, items: Int32s, utilities: Int64s, largest: int) -> Int32s:
+        """Change the window, and bring the table up to it."""
+        self._changing, window = True, self.window
+        if len(steps := window.apply(heads, items, utilities)):
+            self._table.apply(
+                window, steps, len(self.items.names), len(self.classes.names), largest
+            )
+            if not self.keeps_journal:
+                window.clear_journal()
+        self._changing = False
+        return steps
 
-    def _reserve(self, size: int, entries: int) -> None:
-        names = len(self.items.names), len(self.classes.names)
-        self._table.reserve(self._window.capacity, *names, size, entries)
-
-    def _finish_change(self) -> None:
-        """Bring the table up to the window. If the names have doubled, forget the unused ones."""
-        if plan := self._window.commit():
-            self._table.apply(plan, self._window.size)
+    def _sweep_names(self) -> None:
+        """If the names have doubled, forget those that no slot has."""
         if len(self.items) + len(self.classes) > self._names_to_sweep_at:
-            self._reserve(0, 0)
-            self.items.keep(self._table.state.index.items["count"])
-            self.classes.keep(self._table.state.window.class_counts)
+            items, classes = (np.zeros(count + 1, np.int32) for count in self._codes)
+            stored = self.window.state
+            slots = stored.slots[: self.window.control["slots_used"]]
+            reading.mark_used(slots, stored.items, items, classes)
+            self.items.keep(items)
+            self.classes.keep(classes)
             self._names_to_sweep_at = 2 * (len(self.items) + len(self.classes)) + 4096
-        self._changing = False
-
-    @exclusive
-    def _remake_rows(self, floor: int) -> None:
-        self._changing = True
-        self._table.remake_rows(floor, self._window.size)
-        self._changing = False
 
     def _repair(self) -> None:
-        """Go back to the window's last commit, and make the table again from its transactions."""
+        """Make the table again from the window, in which each change is whole."""
         self.items.repair()
         self.classes.repair()
         if self._changing:
-            live = self._table.live_after(self._window.committed.plan)
-            self._table = self._table.rebuilt(self._window.restore(live))
+            self.window.abandon_call()
+            self._table = self._table.rebuilt(self.window, *self._codes, self._table.floor)
             self._changing = False
+
+
+def _distinct(items: Iterable[Any]) -> list[Any]:
+    try:
+        return list(dict.fromkeys(listed(items, "items", keys=True)))
+    except TypeError as error:
+        raise ValueError(f"items must be strings or integers ({error})") from None
 
 
 def _is_plain(items: Any, class_: Any, utilities: Any) -> bool:

@@ -49,6 +49,8 @@ class Vocabulary(dict[Name, int]):
 
     def __init__(self, what: str) -> None:
         self.names: list[Name] = []
+        self.reused: set[int] = set()
+        """The codes that have gone to another name since a reader last emptied this."""
         self._what = what
         self._released: dict[Name, int] = {}
 
@@ -61,6 +63,7 @@ class Vocabulary(dict[Name, int]):
                 self._released.pop(name) if name in self._released else self._released.popitem()[1]
             )
             self.names[code] = name
+            self.reused.add(code)
         else:
             code = len(self.names)
             self.names.append(name)

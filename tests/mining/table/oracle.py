@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 class Transaction(NamedTuple):
     time: float
-    key: str
+    key: int
     class_: object
     utilities: dict
 

@@ -37,7 +37,7 @@ def failing_at(line, error):
 
 def contents(miner):
     rows = miner.closed()
-    keys = {key for key in "abcd" if miner.slot(key) is not None}
+    keys = set(miner.window.state.slots["key"][miner.window.held()].tolist())
     return len(miner), miner.class_counts, keys, rows.floor, oracle.as_dict(rows)
 
 
@@ -47,18 +47,13 @@ def add_some(miner, first, stop):
     miner.extend(baskets, [at % 2 for at in times], [[1, 2, at] for at in times], times)
 
 
-def load_in_bulk(miner):
-    with miner.in_bulk():
-        miner.load(["c"], [[0, 3]], [0], [[5, 6]], [9.0], [0])
-
-
 CHANGES = {
     "extend": [lambda miner, stop=stop: add_some(miner, 6, stop) for stop in range(7, 14)],
     "add": [lambda miner: miner.add([*range(70), 0], "new", [1] * 71, 8)],
     "replace": [lambda miner: miner.put("a", [0, "other"], 1, [4, 5], 5.5)],
     "retract": [lambda miner: miner.retract("b")],
     "advance": [lambda miner: miner.advance(9)],
-    "bulk": [load_in_bulk],
+    "table": [lambda miner: miner.make_table(1)],
 }
 """For each call: those that make a prefix of its change, and last the call itself."""
 
@@ -117,7 +112,7 @@ def test_a_call_from_within_a_change_is_refused(monkeypatch):
         patch.setattr(allocation, "for_codes", lambda *_: miner.closed())
         with pytest.raises(RuntimeError, match="middle of a change"):
             miner.add(range(100))
-    assert [row.items for row in miner.closed()] == [{"kept"}]
+    assert {row.items for row in miner.closed()} == {frozenset(["kept"]), frozenset(range(100))}
 
 
 def test_threads_take_turns():

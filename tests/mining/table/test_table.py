@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from basketwatch import Miner, mine
 from basketwatch.mining.table import allocation, counters, review
+from basketwatch.mining.window.window import digest
 from tests.mining.table import oracle
 
 lines = st.lists(st.tuples(st.sampled_from("abcdef"), st.integers(-3, 5)), max_size=6)
@@ -38,23 +39,23 @@ def counting(always):
 
 def follow(miner, extent, script, always=()):
     """Do each step to the miner and to a list, and yield that list."""
-    window, now, expired = [], 0, (-99, "")
+    window, now, expired = [], 0, (-99, 0)
     miner.advance(now)
     for action, *details in script:
         if action == "advance":
             miner.advance(now := now + details[0])
         else:
-            key = f"k{details[0]}"
+            key = digest(name := f"k{details[0]}")
             was_in = any(one.key == key for one in window)
             window = [one for one in window if one.key != key]
         if action == "retract":
-            assert miner.retract(key) == was_in
+            assert miner.retract(name) == was_in
         if action == "put":
             _, lateness, pairs, class_ = details
             items = [item for item, _ in pairs] + list(always)
             utilities = [utility for _, utility in pairs] + [1] * len(always)
-            miner.put(key, items, class_, utilities, now + lateness)
-            if (now + lateness, key) >= expired:
+            miner.put(name, items, class_, utilities, now + lateness)
+            if (now + lateness, key) > expired:
                 window.append(oracle.transaction(now + lateness, key, items, class_, utilities))
         window.sort(key=lambda one: one[:2])
         if isinstance(extent, timedelta):
@@ -94,8 +95,8 @@ def test_the_table_is_exact_at_a_floor_that_moves(extent, script, max_rows, max_
 def test_rows_made_in_bulk_are_exact_and_stay_so(extent, script, floor, max_rows, bulk):
     miner = Miner(extent, 1, max_rows=max_rows)
     windows = follow(miner, extent, script)
-    with miner.in_bulk(floor):
-        *_, window = islice(windows, bulk)
+    *_, window = islice(windows, bulk)
+    miner.make_table(floor)
     assert miner.floor == floor or len(oracle.closed(window, floor)) > max_rows
     for held in chain([window], windows):
         assert oracle.as_dict(miner.closed()) == oracle.closed(held, miner.floor)

@@ -21,7 +21,7 @@ class Mining(EngineStage):
         self._settling = engine.ledger.table("settling", "", bool)
 
     def figures(self) -> dict[str, object]:
-        return {"window": sum(len(scope.transactions) for scope in self.engine.scopes.values())}
+        return {"window": sum(len(scope) for scope in self.engine.scopes.values())}
 
     def _use(self, records: Sequence[Any]) -> list[Reject]:
         with self.lock:

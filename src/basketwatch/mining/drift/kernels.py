@@ -24,7 +24,8 @@ from basketwatch.mining.table.state import State
 
 ALL = 0
 """The group that every transaction is in, besides its own."""
-LEFT_OUT = -1
+LEFT_OUT = 0
+"""The kind of a transaction that is in no group."""
 MOST_ITEMS = 100
 """A larger transaction is left out: it is a bulk order, and would have too many pairs."""
 
@@ -84,34 +85,37 @@ def note(
 
 
 @in_place_kernel
-def fill(slots: Records, items: Int32s, groups: Int32s, chosen: Int64s, sketch: Bytes) -> None:
+def fill(slots: Records, items: Int32s, chosen: Int32s, sketch: Bytes) -> None:
     """Count the pairs of these slots in an empty sketch."""
     for slot in chosen:
         start = slots[slot].start
         for side in range(2):
-            within = ALL if side else groups[slot]
+            within = ALL if side else slots[slot].group
             for later in range(start, start + slots[slot].size):
                 for earlier in range(start, later):
                     _bump(sketch, _key(within, items[later], items[earlier]))
 
 
 @in_place_kernel
-def count(state: State, groups: Int32s, pairs: Int64s, edges: Floats) -> int:
+def count(state: State, pairs: Int64s, edges: Floats) -> int:
     """Count each pair in the baseline [edges[0], edges[1]) and in the recent (edges[2], edges[3]].
 
     Stops once the work is great, and returns how many pairs it has counted.
     """
-    work, items, current = 0, state.index.items, state.scratch.current
+    work, holders, items, current = 0, 0, state.index.items, state.scratch.current
     for row in range(len(pairs)):
-        current[0], current[1] = pairs[row, ONE], pairs[row, OTHER]
+        if not row or current[0] != pairs[row, ONE] or current[1] != pairs[row, OTHER]:
+            current[0], current[1] = pairs[row, ONE], pairs[row, OTHER]
+            holders = list_holders(state, 2)
+            work += min(items[current[0]].count, items[current[1]].count)
         group, recent, baseline = pairs[row, GROUP], 0, 0
-        for slot in state.scratch.holders[: list_holders(state, 2)]:
-            if groups[slot] == group or (group == ALL and groups[slot] != LEFT_OUT):
-                time = state.window.slots[slot].time
-                baseline += edges[0] <= time < edges[1]
-                recent += edges[2] < time <= edges[3]
+        for slot in state.scratch.holders[:holders]:
+            holder = state.window.slots[slot]
+            if group in (ALL, np.int64(holder.group)) and holder.kind != LEFT_OUT:
+                baseline += edges[0] <= holder.time < edges[1]
+                recent += edges[2] < holder.time <= edges[3]
         pairs[row, RECENT], pairs[row, BASELINE] = recent, baseline
-        work += min(items[current[0]].count, items[current[1]].count)
+        work += 4 * holders
         if work > _MOST_WORK:
             return row + 1
     return len(pairs)

@@ -1,22 +1,25 @@
 """The pairs of a miner's window, by group: those that surge, and those that are regular."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from math import inf, log
 from typing import NamedTuple
 
 import numpy as np
 
-from basketwatch.mining.arrays import joined
-from basketwatch.mining.compiled import Floats, Int32s, Int64s, Records
+from basketwatch.mining.arrays import joined, starts_for
+from basketwatch.mining.compiled import Int32s, Int64s, Records, bound_to_types
 from basketwatch.mining.drift import kernels
 from basketwatch.mining.drift.kernels import ALL, KEY, LEFT_OUT, MOST_ITEMS
 from basketwatch.mining.miner import Miner
-from basketwatch.mining.table import queries
+from basketwatch.mining.table import allocation, queries
 from basketwatch.mining.vocabulary import MISSING, Name
+from basketwatch.mining.window.reading import between
 
 _CELLS_PER_COUNT, _FEWEST_CELLS, _MOST_CELLS = 4, 1 << 16, 1 << 26
 _REGULAR_ITEMS, _REGULAR_SAMPLE = 256, 20_000
 _LIFT = 3
+_SLICE, _GROUP_WORK = 4096, 100
 
 
 class Periods(NamedTuple):
@@ -35,8 +38,13 @@ class Pair(NamedTuple):
     baseline: int = 0
 
 
+@cache
+def _count_kernel() -> Callable[..., int]:
+    return bound_to_types(kernels.count, allocation.empty(), np.zeros((1, 1), "i8"), np.zeros(1))
+
+
 class Pairs:
-    """Follows a miner. Each transaction is `place`d in a group, numbered from 1.
+    """Follows a miner, whose transactions are in groups that are numbered from 1.
 
     All that it keeps is derived from the window, and none of it changes an answer.
     """
@@ -44,22 +52,11 @@ class Pairs:
     def __init__(self, miner: Miner, min_count: int, ratio: float, chance: float) -> None:
         self._miner, self._least = miner, min_count
         self._ratio, self._evidence = float(ratio), -log(chance)
-        self._groups = np.zeros(0, np.int32)
         self._due = np.zeros((MOST_ITEMS * MOST_ITEMS, KEY + 1), np.int64)
         self._sketch, self._waits = np.zeros(0, np.uint8), np.zeros((0, 2), np.int64)
         self._counts_left = 0
         """How many more counts the sketch can take before it must be made again."""
         self._since = -inf
-        self._newest = 0, 0, 0
-
-    def place(self, key: str, group: int, size: int) -> None:
-        if (slot := self._miner.slot(key)) is None:
-            return
-        if slot >= len(self._groups):
-            slots = len(self._miner.state.window.slots)
-            self._groups = np.pad(self._groups, (0, slots - len(self._groups)))
-        self._groups[slot] = group if size <= MOST_ITEMS else LEFT_OUT
-        self._newest = slot, group, size
 
     def skip(self) -> None:
         """Do not search the newest transaction. Each one is either searched or skipped."""
@@ -70,19 +67,18 @@ class Pairs:
         if since > self._since:
             self._since, self._counts_left = since, 0
 
-    def surges(self, periods: Periods, span: float) -> list[Pair]:
-        """The pairs of the newest transaction that surge, in its group or in `ALL`.
+    def surges(self, slot: int, periods: Periods, span: float) -> list[Pair]:
+        """List the pairs of the newest transaction that surge, in its group or in `ALL`.
 
         `span` is the length of the recent period. O(size²), and rarely a count from the index.
         """
-        slot, group, size = self._newest
-        if not 1 < size <= MOST_ITEMS:
+        window, least = self._miner.window.state, self._least
+        start, _, _, _, _, size, _, _, group, _, kind, *_ = window.slots.item(slot)
+        if size < 2 or kind == LEFT_OUT:
             return []
         self._counts_left -= size * (size - 1)
         if self._counts_left < 0:
             self._make_sketch(but=slot)
-        window, least = self._miner.state.window, self._least
-        start = window.slots["start"].item(slot)
         items, salt = window.items[start : start + size], int(periods.cutoff + span)
         due = kernels.note(items, group, least, salt, self._sketch, self._waits, self._due)
         if not due:
@@ -93,34 +89,33 @@ class Pairs:
         surges = kernels.settle(self._due[:due], self._waits, *limits)
         return self._pairs(self._due[:surges]) if surges else []
 
-    def counted(self, pairs: Sequence[Pair], periods: Periods) -> list[Pair]:
-        """These pairs with their counts, less any with an item that the miner has forgotten."""
-        codes = self._miner.items
-        rows = [
-            (pair.group, codes[one], codes[other], 0, 0, 0)
-            for pair in pairs
-            for one, other in [pair.items]
-            if one in codes and other in codes
-        ]
-        table, done = np.array(rows, np.int64), 0
-        while done < len(rows):
-            done += self._count(table[done:], periods)
-        return self._pairs(table)
+    def counted(self, pairs: Sequence[Pair], periods: Periods) -> Iterator[list[Pair]]:
+        """Count these pairs, a slice of work at a time. One with a forgotten item is left out."""
+        codes, waiting = self._miner.items, list(pairs)
+        while waiting:
+            known = [pair for pair in waiting[-_SLICE:] if all(map(codes.__contains__, pair.items))]
+            rows = [(pair.group, *map(codes.__getitem__, pair.items), 0, 0, 0) for pair in known]
+            table = np.array(rows, np.int64).reshape(-1, KEY + 1)
+            done = self._count(table, periods)
+            waiting[-_SLICE:] = known[done:]
+            yield self._pairs(table[:done])
 
     def holders(self, items: Sequence[Name], group: int) -> Int32s:
         """The slots of a group that hold all of these items."""
         codes = np.array([self._miner.items.get(item, MISSING) for item in items], np.int32)
         state = self._miner.state
         slots = state.scratch.holders[: queries.find_holders(state, codes)]
-        groups = self._groups[slots]
-        chosen: Int32s = slots[groups != LEFT_OUT if group == ALL else groups == group]
+        chosen: Int32s = slots[self.slots()["kind"][slots] != LEFT_OUT]
+        if group != ALL:
+            chosen = chosen[self.groups(chosen) == group]
         return chosen
 
     def slots(self) -> Records:
         return self._miner.state.window.slots
 
     def groups(self, slots: Int32s) -> Int32s:
-        return self._groups[slots]
+        groups: Int32s = self.slots()["group"][slots]
+        return groups
 
     def shared(self, slots: Int32s, least: float) -> list[tuple[Name, int]]:
         """The items that at least so many of these slots hold, with their counts."""
@@ -128,20 +123,25 @@ class Pairs:
         names, kept = self._miner.items.names, counts >= least
         return [(names[c], n) for c, n in zip(codes[kept], counts[kept].tolist(), strict=True)]
 
-    def regulars(self, start: float, end: float, least: int) -> Iterator[Pair]:
-        """The pairs that went together at least so often in a period, and not by chance.
+    def regulars(self, start: float, end: float, least: int) -> Iterator[list[Pair]]:
+        """Find the pairs that went together so often in a period, a slice of work at a time.
 
         Each has a lift of 3, or is in half of the transactions of both its items.
         """
         slots = self._live(start, end)
         slots = slots[np.argsort(self.slots()["time"][slots], kind="stable")]
-        yield from self._regulars(ALL, slots, least)
-        slots = slots[np.argsort(self._groups[slots], kind="stable")]
-        groups, firsts, sizes = np.unique(self._groups[slots], True, return_counts=True)
-        for group, first, size in np.stack([groups, firsts, sizes], 1)[sizes >= least].tolist():
-            yield from self._regulars(group, slots[first : first + size], least)
+        groups = self.groups(slots).astype(np.min_scalar_type(self.groups(slots).max(initial=0)))
+        by_group, bounds = slots[np.argsort(groups, kind="stable")], starts_for(np.bincount(groups))
+        found, work = list(self._regulars(ALL, slots, least)), len(slots)
+        for group in np.flatnonzero(np.diff(bounds) >= least).tolist():
+            if work > _REGULAR_SAMPLE:
+                yield found
+                found, work = [], 0
+            found += self._regulars(group, by_group[bounds[group] : bounds[group + 1]], least)
+            work += bounds[group + 1] - bounds[group] + _GROUP_WORK
+        yield found
 
-    def _regulars(self, group: int, slots: Int64s, least: int) -> Iterator[Pair]:
+    def _regulars(self, group: int, slots: Int32s, least: int) -> Iterator[Pair]:
         slots = slots[-_REGULAR_SAMPLE:]
         rows, items = self._entries(slots)
         codes, columns, counts = np.unique(items, return_inverse=True, return_counts=True)
@@ -158,17 +158,15 @@ class Pairs:
         for one, other in codes[common][np.argwhere((both >= least) & (lifted | tied))].tolist():
             yield Pair(group, (names[one], names[other]))
 
-    def _entries(self, slots: Int32s | Int64s) -> tuple[Int64s, Int32s]:
+    def _entries(self, slots: Int32s) -> tuple[Int64s, Int32s]:
         """For every item of these slots: its slot's position among them, and its code."""
         window = self._miner.state.window
         starts, sizes = window.slots["start"][slots], window.slots["size"][slots]
         return np.repeat(np.arange(len(slots)), sizes), joined(window.items, starts, sizes)
 
-    def _live(self, start: float, end: float) -> Int64s:
-        slots = self.slots()[: len(self._groups)]
-        times: Floats = slots["time"]
-        chosen = np.flatnonzero((start <= times) & (times < end))
-        return chosen.compress(slots["indexed"][chosen] & (self._groups[chosen] != LEFT_OUT))
+    def _live(self, start: float, end: float) -> Int32s:
+        slots = between(self._miner.window.state, start, end)
+        return slots.compress(self.slots()["kind"][slots] != LEFT_OUT)
 
     def _make_sketch(self, but: int) -> None:
         window, chosen = self._miner.state.window, self._live(self._since, inf)
@@ -179,10 +177,10 @@ class Pairs:
         self._counts_left = cells // _CELLS_PER_COUNT - counts
         self._sketch = np.zeros(min(cells, _MOST_CELLS), np.uint8)
         self._waits = np.zeros((len(self._sketch) // 64, 2), np.int64)
-        kernels.fill(window.slots, window.items, self._groups, chosen, self._sketch)
+        kernels.fill(window.slots, window.items, chosen, self._sketch)
 
     def _count(self, pairs: Int64s, periods: Periods) -> int:
-        return kernels.count(self._miner.state, self._groups, pairs, np.array(periods))
+        return _count_kernel()(self._miner.state, pairs, np.array(periods))
 
     def _pairs(self, table: Int64s) -> list[Pair]:
         names = self._miner.items.names

@@ -3,11 +3,9 @@
 Each leaves about as much space as is in use, so the cost of copying is constant for each entry.
 """
 
-from typing import Any
-
 import numpy as np
 
-from basketwatch.mining.arrays import Array, aligned, gathered
+from basketwatch.mining.arrays import aligned, at_least, gathered
 from basketwatch.mining.table import buckets, links, rows
 from basketwatch.mining.table.review import NO_COUNTERS, reviewed
 from basketwatch.mining.table.state import (
@@ -17,7 +15,6 @@ from basketwatch.mining.table.state import (
     MEMBER,
     QUEUE,
     ROW,
-    SLOT,
     SUBSET,
     Queue,
     RowStore,
@@ -26,11 +23,10 @@ from basketwatch.mining.table.state import (
     Transactions,
     VerticalIndex,
 )
+from basketwatch.mining.window.state import SLOT, WindowState
 
 SPARE = 4096
 """Space beyond what is needed, so that a small table is seldom copied."""
-OVERREAD = 32
-"""A kernel may read this many cells past a transaction's items."""
 
 
 def empty() -> State:
@@ -50,16 +46,16 @@ def without_rows(state: State, count: int, entries: int) -> State:
     return state._replace(rows=_rows(count, entries, len(state.scratch.current)))
 
 
-def for_codes(state: State, slots: int, items: int, classes: int, size: int) -> State:
-    """Make space for this many slots, items and classes, and for a transaction of this size."""
+def for_codes(state: State, stored: WindowState, items: int, classes: int, size: int) -> State:
+    """Take a window's arrays. Make space for so many codes, and a transaction of this size."""
     window, scratch = state.window, state.scratch
-    current, all_slots = _at_least(scratch.current, size + 2), _at_least(window.slots, slots)
+    current, all_slots = at_least(scratch.current, size + 2), stored.slots
     grown = state._replace(
-        window=window._replace(
-            slots=all_slots, class_counts=_at_least(window.class_counts, classes)
+        window=Transactions(
+            all_slots, stored.items, stored.utilities, at_least(window.class_counts, classes)
         ),
-        index=state.index._replace(items=_at_least(state.index.items, items)),
-        rows=state.rows._replace(free=_at_least(state.rows.free, len(current))),
+        index=state.index._replace(items=at_least(state.index.items, items)),
+        rows=state.rows._replace(free=at_least(state.rows.free, len(current))),
     )
     if current is not scratch.current or all_slots is not window.slots:
         scratch = Scratch(
@@ -67,31 +63,13 @@ def for_codes(state: State, slots: int, items: int, classes: int, size: int) -> 
             frames=np.zeros(len(current), FRAME),
             current=current,
             masks=np.zeros((4, len(current) // 64 + 1), "u8"),
-            places=_at_least(scratch.places, 4 * len(current)),
-            words=_at_least(scratch.words, len(current) + SPARE),
+            places=at_least(scratch.places, 4 * len(current)),
+            words=at_least(scratch.words, len(current) + SPARE),
             marks=np.zeros(len(all_slots), "u8"),
             holders=np.zeros(len(all_slots), "i4"),
         )
         grown = grown._replace(scratch=scratch, queue=_queue(scratch))
     return grown if all_slots is window.slots else reviewed(grown)
-
-
-def for_entries(state: State, more: int) -> tuple[State, int]:
-    """Pack the transactions' entries, leave space for more, and say where that space starts.
-
-    The old arrays stay as they were: a repair may need them, and nothing could make them again.
-    """
-    slots = state.window.slots.view("u1").copy().view(SLOT)
-    live = np.flatnonzero(slots["indexed"])
-    starts, sizes = slots["start"][live], slots["size"][live]
-    used = int(sizes.sum())
-    capacity = used + used // 2 + more + 4 * SPARE + OVERREAD
-    slots["start"][live] = packed = sizes.cumsum() - sizes
-    items = gathered(state.window.items, starts, sizes, packed, capacity)
-    utilities = gathered(state.window.utilities, starts, sizes, packed, capacity)
-    return state._replace(
-        window=state.window._replace(slots=slots, items=items, utilities=utilities)
-    ), used
 
 
 def for_postings(state: State) -> State:
@@ -154,11 +132,3 @@ def _rows(count: int, entries: int, largest: int) -> RowStore:
         free=np.zeros(largest, "i4"),
         links=aligned((links.CHUNK * SPARE,), "i4", np.zeros),
     )
-
-
-def _at_least(array: Array, size: int) -> Array:
-    if size <= len(array):
-        return array
-    grown: Any = np.zeros(max(size + size // 2, 64), array.dtype)
-    grown.view("u1")[: array.nbytes] = array.view("u1")
-    return grown  # type: ignore[no-any-return]

@@ -47,6 +47,21 @@ def list_holders(state: State, size: int) -> int:
 
 
 @step
+def _current_row(state: State, size: int) -> int:
+    key = 0
+    for item in state.scratch.current[:size]:
+        key += key_of(item)
+    return rows.find_current(state, key, size)
+
+
+@step
+def count_current(state: State, size: int) -> int:
+    """Count the holders of the current itemset: in O(size) if it is a row."""
+    row = _current_row(state, size)
+    return list_holders(state, size) if row == NONE else state.rows.records[row].count
+
+
+@step
 def _sum_holders(state: State, size: int, utilities: Int64s) -> tuple[int, int]:
     window, count, twu = state.window, list_holders(state, size), 0
     for at in range(count):
@@ -80,12 +95,9 @@ def measure(state: State, items: Int32s, utilities: Int64s) -> tuple[int, int]:
     """Return the count and TWU of items, whatever the floor. `utilities` starts as zeros."""
     if not _make_current(state, items):
         return 0, 0
-    size, key = len(items), 0
-    for item in items:
-        key += key_of(item)
-    row = rows.find_current(state, key, size)
+    row = _current_row(state, len(items))
     if row == NONE:
-        return _sum_holders(state, size, utilities)
+        return _sum_holders(state, len(items), utilities)
     record = state.rows.records[row]
     for entry in range(record.start, record.start + record.size):
         utilities[state.index.items[state.rows.items[entry]].place] = state.rows.utilities[entry]

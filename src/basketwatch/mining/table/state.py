@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from basketwatch.mining.arrays import record
 from basketwatch.mining.compiled import Int32s, Int64s, Records, Words
 
 DONE, NEEDS_POSTINGS, NEEDS_ROWS, NEEDS_LINKS, NEEDS_SCRATCH, OVER_ROWS, OVER_WORK = range(7)
@@ -21,22 +22,7 @@ WANTED, MARKED, SHARED, SEEN = range(4)
 """The rows of `Scratch.masks`, which `columns` explains."""
 
 
-def _record(**fields: str) -> np.dtype[np.void]:
-    return np.dtype(list(fields.items()), align=True)
-
-
-SLOT = _record(
-    start="i8",  # of its entries in `Transactions.items` and `Transactions.utilities`
-    time="f8",
-    source="i8",
-    twu="i8",  # the sum of its positive utilities
-    size="i4",
-    class_="i4",
-    links="i4",  # see `links`
-    valued="?",  # whether any utility is not zero
-    indexed="?",  # whether it is in the window
-)
-ITEM = _record(
+ITEM = record(
     start="i8",  # its slots are `postings[start : start + count]`, oldest first
     end="i8",  # of the space that the list has to grow
     utility="i8",  # in the transaction that is entering or leaving
@@ -47,7 +33,7 @@ ITEM = _record(
     place="i4",  # in the current itemset, if it is there
     tripled="?",
 )
-ROW = _record(
+ROW = record(
     start="i8",  # of its entries in `RowStore.items` and `RowStore.utilities`
     utility="i8",
     twu="i8",
@@ -60,8 +46,8 @@ ROW = _record(
     high="?",  # whether its utility is at or above `alarm`
     risen="?",  # whether it has become so since this was last cleared
 )
-FRAME = _record(high="i8", next="i8", size="i8", key="i8", last="i8")
-MEMBER = _record(  # An item of the transaction, with copies of what a walk needs from its `ITEM`.
+FRAME = record(high="i8", next="i8", size="i8", key="i8", last="i8")
+MEMBER = record(  # An item of the transaction, with copies of what a walk needs from its `ITEM`.
     key="i8",
     doubts="i8",  # as a root: bit `place % 64` is set for each place that is doubted
     start="i8",
@@ -71,10 +57,10 @@ MEMBER = _record(  # An item of the transaction, with copies of what a walk need
     untripled="i4",
     tripled="?",
 )
-SUBSET = _record(  # See `queue.enqueue`.
+SUBSET = record(  # See `queue.enqueue`.
     key="i8", size="i8", mask="i8", length="i8", width="i8", origin="i8", last="i8", row="i8"
 )
-CONTROL = _record(
+CONTROL = record(
     floor="i8",
     done="i8",  # steps of the plan
     walk="i8",
@@ -103,11 +89,10 @@ CONTROL = _record(
 
 
 class Transactions(NamedTuple):
-    """The transactions. Each has a slot, whose number is used again after it leaves."""
+    """The first three arrays are the window's own: see `window.state`."""
 
     slots: Records
     items: Int32s
-    """After the last entry come 32 cells that may be read."""
     utilities: Int64s
     class_counts: Int64s
 
