@@ -200,7 +200,7 @@ def test_no_patterns_is_no_error(run, tmp_path):
         (LINES, ["--column", "colour=x"], "'colour' is not the role of a column"),
         (LINES, ["--min-support", "5"], "`--min-support` is a share"),
         (LINES, ["--min-support", "nan"], "`--min-support` is a share"),
-        (LINES, ["--out", "patterns.xlsx"], "must end in one of .csv"),
+        (LINES, ["--out", "patterns.pdf"], "must end in one of .csv"),
         (LINES, ["--encoding", "klingon"], "is not an encoding"),
         (LINES, ["absent.csv"], "absent.csv: no such file"),
         (LINES.replace("2,9.50", "two,9.50"), [], "input.csv:3: qty is 'two'"),

@@ -7,7 +7,7 @@ from io import TextIOWrapper
 
 import typer
 
-from basketwatch.cli import check, demo, init, mine, replay, run, send, summarize
+from basketwatch.cli import check, demo, init, mine, replay, report, run, send, summarize
 from basketwatch.cli.terminal import announce_compiling, say
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ for command in (
     demo.demo,
     run.run,
     replay.replay,
+    report.report,
     mine.mine,
     summarize.summarize,
     send.send,

@@ -58,7 +58,8 @@ def mine(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON pattern a line.")] = False,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a .csv, .parquet or .jsonl file.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a .csv, .xlsx, .parquet or .jsonl file."),
     ] = None,
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="ITEM", help="An item to leave out, such as bags.")
@@ -85,15 +86,13 @@ def mine(
 ) -> None:
     """Find the characteristic patterns of line items, baskets or an attribute table."""
     from basketwatch.commands import mine as mining
-    from basketwatch.files import baskets, exports, master, settings, sources
+    from basketwatch.files import baskets, master, settings, sources, writing
 
     share = None if min_support is None else reading.share(min_support)
     if level != "sku" and not catalog:
         raise ValueError(f"`--level {level}` needs a `--catalog`; or give a column as `--item`")
-    if out and out.suffix.lower() not in exports.SUFFIXES:
-        raise ValueError(f"`--out` must end in one of {', '.join(exports.SUFFIXES)}")
-    if out and out.is_dir():
-        raise ValueError(f"{out} is a folder, and `--out` names a file")
+    if out:
+        writing.check(out)
     named = reading.named(basket, item, columns)
     of_catalog = {role: str(named.pop(role)) for role in _OF_CATALOG if catalog and role in named}
     spelling = settings.FileSettings(

@@ -1,26 +1,21 @@
-"""Mined patterns as JSON lines, CSV or Parquet."""
+"""Mined patterns as the rows of a file."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 from msgspec import Struct, json
 
+from basketwatch.files.writing import write_table
 from basketwatch.mining.compiled import Floats, Int64s
 from basketwatch.mining.growth import Patterns
 
 if TYPE_CHECKING:
     import polars as pl
 
-SUFFIXES = (".csv", ".parquet", ".jsonl")
-
 _RUN = 4096
-_FORMULA = r"^\s*[-=+@]|^[\t\r]"
-_CONVERTED = r"^[\d\s.,:/%Ee-]+$"
-_PLAIN_NUMBER = r"^[1-9]\d{0,10}$"
 
 
 class Finding(Struct, gc=False):
@@ -68,17 +63,8 @@ class Findings:
         stream.writelines(map(json.Encoder().encode_lines, self.runs()))
 
     def write(self, path: Path, names: Mapping[str, str]) -> None:
-        """In the format that the suffix names. The file appears only when it is whole."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".unfinished-", dir=path.parent) as folder:
-            with (unfinished := Path(folder, path.name)).open("wb") as stream:
-                if path.suffix.lower() == ".jsonl":
-                    self.write_json(stream)
-                elif path.suffix.lower() == ".parquet":
-                    self._frame(names).write_parquet(stream)
-                else:
-                    _for_spreadsheets(self._frame(names)).write_csv(stream, include_bom=True)
-            unfinished.replace(path)
+        """In the format that the suffix names."""
+        write_table(path, lambda: self._frame(names), self.runs())
 
     def _frame(self, names: Mapping[str, str]) -> "pl.DataFrame":
         import polars as pl
@@ -90,16 +76,3 @@ class Findings:
         named = [pl.col("items").list.eval(pl.element().replace(names)).alias("names")]
         figures = "count", "total", "support", "lift", "utility"
         return frame.select("items", *named * bool(names), *figures, "classes")
-
-
-def _for_spreadsheets(frame: "pl.DataFrame") -> "pl.DataFrame":
-    """Lists as text, with an apostrophe before what would be run, or read as a number or date."""
-    import polars as pl
-
-    def guarded(name: str) -> pl.Expr:
-        text = pl.col(name).list.join(" + ")
-        converted = text.str.contains(_CONVERTED) & ~text.str.contains(_PLAIN_NUMBER)
-        risky = text.str.contains(_FORMULA) | converted
-        return pl.when(risky).then("'" + text).otherwise(text).alias(name)
-
-    return frame.with_columns(guarded(n) for n, kind in frame.schema.items() if kind == pl.List)

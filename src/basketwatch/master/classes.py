@@ -28,7 +28,8 @@ class Classifier:
         self._stores, self.calendar = master.stores, master.calendar
         self._dayparts = _periods(settings.dayparts, range(24))
         self._seasons = _periods(settings.seasons, range(1, 13))
-        self._dated = not _CALENDAR.isdisjoint(self.by)
+        self.dated = not _CALENDAR.isdisjoint(self.by)
+        """Whether a class depends on the time."""
         self._named = lru_cache(1 << 16)(self._class)
         of_store = {"store"}.union(*(facts.attributes for facts in master.stores.values()))
         self.attributes = tuple(p for p in self.by if p not in {"fitted", *_CALENDAR, *of_store})
@@ -49,7 +50,7 @@ class Classifier:
         return WHOLE_CHAIN if part is None else self._of_store(store).get(part, UNKNOWN)
 
     def class_of(self, store: str, time: float, fitted: bool, attributes: Mapping[str, str]) -> str:
-        if self._dated:
+        if self.dated:
             attributes = {**attributes, **self._of_time(store, time)}
         return self._named(store, fitted, *attributes.items())
 

@@ -1,0 +1,90 @@
+"""Changes: the items and combinations whose share of visits rose or fell from the period before."""
+
+from datetime import date
+
+from basketwatch.alerts.wording import counted, percent, sentence
+from basketwatch.history.reader import History
+from basketwatch.reports.causes import distinct
+from basketwatch.reports.period import NoVisitsError, Period, Question, days_before
+from basketwatch.reports.rows import Change, Report
+from basketwatch.reports.shifts import Shift, Shifts
+from basketwatch.reports.visits import Visits
+from basketwatch.reports.wording import Words, places
+
+_LEAST_DAYS_BEFORE = 7
+
+
+def changes(history: History, question: Question) -> Report:
+    """Give one row for each cause, with the greatest worth first, be it a gain or a loss."""
+    period = Period(history, question)
+    first_before, last_before = _earlier(period)
+    skus = Visits.read(period, first_before, period.stores or None)
+    visits = skus.at_level(period, period.level)
+    shifts = Shifts(visits, period.first)
+    rows = [(_row(shift, shifts), shift) for shift in distinct(shifts)]
+    rows = [(row, shift) for row, shift in rows if period.is_wanted(row.items + row.tried)]
+    rows.sort(key=lambda one: (-abs(one[0].worth), -abs(one[1].excess)))
+    items = (item for row, _ in rows for item in row.items + row.tried)
+    words = Words(period, items, priced=bool(visits.worth.any()))
+    for row, shift in rows:
+        row.sentence = _in_words(row, shift.excess, words)
+    return words.report(
+        "changes",
+        period.level,
+        [row for row, _ in rows],
+        f"None of {counted(shifts.comparisons, 'comparison')} shows a change beyond chance."
+        if shifts.comparisons
+        else "Nothing is bought often enough to compare: try a longer period.",
+        first_before=first_before,
+        last_before=last_before,
+    )
+
+
+def _earlier(period: Period) -> tuple[date, date]:
+    """Give the period before. A history that is too short for the default is cut in two."""
+    start = period.days[0]
+    if period.question.first is None and (period.first - start).days < _LEAST_DAYS_BEFORE:
+        period.first = days_before(period.last, max(((period.last - start).days - 1) // 2, 0))
+        period.require_visits(period.first, period.last)
+    if period.first <= start:
+        raise NoVisitsError(
+            f"changes need an earlier period to compare with, and the history begins on {start}"
+        )
+    last = days_before(period.first, 1)
+    first = max(days_before(last, (period.last - period.first).days), start)
+    period.require_visits(first, last)
+    return first, last
+
+
+def _row(shift: Shift, shifts: Shifts) -> Change:
+    names, stores = shifts.visits.items, shifts.visits.store_names
+    only = stores[0] if len(stores) == 1 else None
+    return Change(
+        store=only if shift.store is None else stores[shift.store],
+        items=[names[code] for code in shift.codes if code < len(names)],
+        tried=[names[code - len(names)] for code in shift.codes if code >= len(names)],
+        before=shift.before,
+        after=shift.after,
+        visits_before=shift.visits_before,
+        visits_after=shift.visits_after,
+        worth=round(shift.excess * shifts.price(shift)),
+        promotion=None,
+        sentence="",
+    )
+
+
+def _in_words(row: Change, excess: float, words: Words) -> str:
+    where = f"at {places([row.store])}" if row.store else "across stores"
+    before, after = row.before / row.visits_before, row.after / row.visits_after
+    text = sentence(
+        f"{where}, visits that {words.visits_that(row.items, row.tried)} "
+        f"{'rose' if excess > 0 else 'fell'} from {percent(before)} to {percent(after)} of "
+        f"{'fittings' if row.tried else 'receipts'} ({row.before:,} to {row.after:,}): about "
+        f"{abs(round(excess)):,} {'more' if excess > 0 else 'fewer'} than at the earlier rate"
+        f"{words.worth(abs(row.worth)) if row.items else ''}"
+    )
+    if row.promotion:
+        text += (
+            f' The promotion "{row.promotion}" ran {"in" if excess > 0 else "before"} this period.'
+        )
+    return text

@@ -1,0 +1,63 @@
+"""What came of each item in each store: how often it was tried, bought and returned."""
+
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from basketwatch.history.reader import RETURN_PERIOD
+from basketwatch.reports.period import Period
+from basketwatch.reports.visits import Visits
+
+COUNTS = ("tried", "bought", "brought_back", "sold", "returned", "repeats", "revenue")
+"""`bought` and `brought_back` are of the visits that tried the item, and `sold` and `returned` of
+all. `repeats` is the sum over customers of their returns, squared."""
+
+
+class Outcomes:
+    """Reads a period once, for any number of levels. Every count is of visits, not of pieces."""
+
+    def __init__(self, period: Period) -> None:
+        self._period, self._skus = period, Visits.read(period, period.first, None)
+        self.priced = bool(self._skus.worth.any())
+        # A return that is tied to its sale belongs to the sale's day and store, whenever it came.
+        until = min(period.last, date.max - RETURN_PERIOD) + RETURN_PERIOD
+        self._returns = (
+            period.history.returns(period.first, until)
+            .select("sku", visit=pl.coalesce("sale", "visit"))
+            .join(self._skus.table.lazy().with_row_index("row"), "visit")
+            .select("sku", "row", "store", who=pl.coalesce("customer", "visit"))
+            .collect()
+        )
+
+    def at_level(self, level: str) -> pl.DataFrame:
+        """Give a row for each `store` and `item`, with the `COUNTS`."""
+        visits = self._skus.at_level(self._period, level)
+        width, items = len(visits.items), pl.Enum(visits.items)
+        labels = self._period.at_level(self._returns["sku"], level).cast(items, strict=False)
+        returns = (
+            self._returns.with_columns(code=labels.to_physical().cast(pl.Int64))
+            .drop_nulls("code")
+            .unique(["row", "code"])
+            .with_columns(repeats=pl.len().over("store", "code", "who"))
+        )
+        rows, codes = returns["row"].cast(pl.Int64).to_numpy(), returns["code"].to_numpy()
+        keys, sale = visits.owners * width + visits.codes % width, visits.is_bought
+        sales, tries, back = keys[sale], keys[~sale], rows * width + codes
+        bought = tries[np.append(sales, -1)[sales.searchsorted(tries)] == tries]
+        brought_back = back[np.append(bought, -1)[bought.searchsorted(back)] == back]
+        counted = (tries, bought, brought_back, sales, back, back, sales)
+        weights = (*[None] * 5, returns["repeats"].to_numpy(), visits.worth[sale])
+        cells = len(visits.store_names) * width
+        counts = {
+            name: np.bincount(visits.stores[of // width] * width + of % width, weight, cells)
+            for name, of, weight in zip(COUNTS, counted, weights, strict=True)
+        }
+        used = np.flatnonzero(counts["tried"] + counts["sold"])
+        return pl.DataFrame(
+            {
+                "store": pl.Series(visits.store_names).gather(used // max(width, 1)),
+                "item": pl.Series(visits.items, dtype=pl.String).gather(used % max(width, 1)),
+                **{name: count[used].astype(np.int64) for name, count in counts.items()},
+            }
+        )

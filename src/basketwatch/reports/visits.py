@@ -1,0 +1,204 @@
+"""A period's visits as flat arrays of item codes, and the counts that reports take from them."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from basketwatch.reports.period import Period
+
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+_PAIRS_AT_ONCE = 8_000_000
+
+
+@dataclass(frozen=True)
+class Visits:
+    """An *entry* is one item that a visit bought or tried. Entries are sorted by visit and code.
+
+    The code of `items[i]` is `i` when it is bought, and `len(items) + i` when it is tried.
+    """
+
+    table: pl.DataFrame
+    """A row for each visit: its `visit`, `day`, `store` (an Enum) and `customer`."""
+    items: list[str]
+    owners: Integers
+    """For each entry: its visit's row."""
+    codes: Integers
+    worth: Integers
+
+    @classmethod
+    def read(
+        cls,
+        period: Period,
+        first: date,
+        stores: Collection[str] | None,
+        *,
+        tries: bool = True,
+        utility: str = "revenue",
+        more: Collection[str] = (),
+    ) -> "Visits":
+        """Read the SKUs of the visits from `first` to the period's end, with `more` columns."""
+        span = first, period.last, stores
+        visits = period.history.scan("visits", *span)
+        lines = period.history.scan("lines", *span).filter(pl.col("quantity") >= 0)
+        garments = period.history.scan("tries", *span)
+        table, sold, tried = pl.collect_all(
+            [
+                visits.select("visit", "day", "store", "customer", *more),
+                lines.select("visit", "sku", "quantity", "revenue").drop_nulls("sku"),
+                (garments if tries else garments.clear()).select("visit", "sku").drop_nulls(),
+            ]
+        )
+        table = table.sort("visit").cast({"store": pl.Enum(table["store"].unique().sort())})
+        skus = pl.concat([sold["sku"].unique(), tried["sku"].unique()]).unique().sort()
+        bought, tried_codes = (_codes(rows["sku"], skus) for rows in (sold, tried))
+        numbers, known = pl.concat([sold["visit"], tried["visit"]]).to_numpy(), table["visit"]
+        owners = known.to_numpy().searchsorted(numbers)
+        # A running daemon may have written a visit's lines since its table of visits was read.
+        listed = np.append(known.to_numpy(), -1)[owners] == numbers
+        entries = (
+            owners,
+            np.append(bought, tried_codes + len(skus)),
+            np.append(_worth(sold, bought, skus, period, utility), np.zeros(len(tried), np.int64)),
+            np.append(sold["quantity"].to_numpy() > 0, np.ones(len(tried), np.bool_)),
+        )
+        return cls(table, skus.to_list(), *(column[listed] for column in entries[:3]))._merged(
+            entries[3][listed]
+        )
+
+    def at_level(self, period: Period, level: str) -> "Visits":
+        """Turn SKUs into the level's items, and leave out excluded products and bulk orders."""
+        labels = period.at_level(pl.Series(self.items, dtype=pl.String), level)
+        items = labels.drop_nulls().unique().sort()
+        visits = self
+        if labels.to_list() != self.items:
+            codes = _codes(labels, items)
+            codes = np.append(codes, np.where(codes < 0, -1, codes + len(items)))[self.codes]
+            visits = replace(self, items=items.to_list(), codes=codes)._only(codes >= 0)._merged()
+        if bulk := period.about.items.bulk:
+            sizes = np.bincount(visits.owners[visits.is_bought], minlength=len(self.table))
+            visits = visits._only(sizes[visits.owners] <= bulk)
+        return visits
+
+    @property
+    def is_bought(self) -> Flags:
+        return self.codes < len(self.items)
+
+    @cached_property
+    def store_names(self) -> list[str]:
+        return list(self.table["store"].dtype.categories)  # type: ignore[attr-defined]
+
+    @cached_property
+    def stores(self) -> Integers:
+        """For each visit: its store's place in `store_names`."""
+        return self.table["store"].to_physical().to_numpy().astype(np.int64)
+
+    def customers(self, visits: Integers) -> Integers:
+        """Number the customers of some visits from 0. A visit that names nobody has its own."""
+        hashes = self._hashes[visits]
+        named = np.flatnonzero(hashes)
+        distinct, numbers = np.unique(hashes[named], return_inverse=True)
+        customers: Integers = len(distinct) + (hashes == 0).cumsum() - 1
+        customers[named] = numbers
+        return customers
+
+    def entries_of(self, code: int) -> Integers:
+        """Give an item's entries, in order."""
+        entries, starts = self._by_code
+        return entries[starts[code] : starts[code + 1]]
+
+    def singles(self, groups: Integers) -> pl.DataFrame:
+        """Count the visits of each `group` that hold each item, `a`. Each visit has one group."""
+        width = 2 * len(self.items)
+        counts = _counted([groups[self.owners] * width + self.codes])
+        return counts.select(group=pl.col("key") // width, a=pl.col("key") % width, count="count")
+
+    def pairs(self, groups: Integers, least: int) -> pl.DataFrame:
+        """As `singles`, for the codes `a` < `b` of items that are in `least` visits or more.
+
+        It takes O(pairs in the visits) time, and memory only for the distinct ones.
+        """
+        width = 2 * len(self.items)
+        common = self._only(np.bincount(self.codes)[self.codes] >= least)
+        heads = (groups[common.owners] * width + common.codes) * width
+        counts = _counted(heads[a] + common.codes[b] for a, b in _neighbours(common.owners))
+        key = pl.col("key")
+        return counts.select(
+            group=key // width**2, a=key // width % width, b=key % width, count="count"
+        )
+
+    @cached_property
+    def _hashes(self) -> Integers:
+        return self.table["customer"].fill_null(0).to_numpy()
+
+    @cached_property
+    def _by_code(self) -> tuple[Integers, Integers]:
+        keys = np.sort(self.codes << 32 | np.arange(len(self.codes)))
+        return keys & 0xFFFFFFFF, keys.searchsorted(np.arange(2 * len(self.items) + 1) << 32)
+
+    def _only(self, kept: Flags | Integers) -> "Visits":
+        owners, codes, worth = self.owners[kept], self.codes[kept], self.worth[kept]
+        return replace(self, owners=owners, codes=codes, worth=worth)
+
+    def _merged(self, stands: Flags | None = None) -> "Visits":
+        """Sort the entries and add up the repeats. A discount, which `stands` not, needs a sale."""
+        keys = self.owners * (2 * len(self.items)) + self.codes
+        order = keys.argsort(stable=True)
+        heads = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        worth = np.add.reduceat(self.worth[order], heads)
+        merged = replace(self._only(order[heads]), worth=worth)
+        if stands is None or stands.all():
+            return merged
+        return merged._only(np.logical_or.reduceat(stands[order], heads))
+
+
+def _codes(values: pl.Series, names: pl.Series) -> Integers:
+    return values.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def _worth(
+    lines: pl.DataFrame, codes: Integers, skus: pl.Series, period: Period, utility: str
+) -> Integers:
+    """Give each line's revenue, margin or quantity, as `Catalog.utility` does for the engine."""
+    revenue, quantity = pl.col("revenue").fill_null(0), pl.col("quantity")
+    worth = quantity if utility == "quantity" else revenue
+    if utility == "margin":
+        products = skus.to_frame().join(period.products, "sku", "left", maintain_order="left")
+        lines = lines.hstack(products.select("cost", "margin")[codes])
+        by_share = revenue * pl.col("margin").fill_null(0)
+        worth = (revenue - pl.col("cost") * quantity).fill_null(by_share)
+    return lines.select(worth.round().cast(pl.Int64)).to_series().to_numpy()
+
+
+def _neighbours(owners: Integers) -> Iterator[tuple[Integers, Integers]]:
+    """Yield the pairs of entries that share a visit: those 1 apart, those 2 apart, and so on."""
+    padded = np.append(owners, -1)
+    firsts, seconds = np.arange(len(owners)), np.arange(1, len(owners) + 1)
+    while len(firsts):
+        shared = owners[firsts] == padded[seconds]
+        firsts, seconds = firsts[shared], seconds[shared]
+        yield firsts, seconds
+        seconds = seconds + 1
+
+
+def _counted(runs: Collection[Integers] | Iterator[Integers]) -> pl.DataFrame:
+    """Count each `key`."""
+    counts = pl.DataFrame(schema={"key": pl.Int64, "count": pl.Int64})
+    waiting, size = [np.empty(0, np.int64)], 0
+
+    def added() -> pl.DataFrame:
+        keys, numbers = np.unique(np.concatenate(waiting), return_counts=True)
+        new = pl.DataFrame({"key": keys, "count": numbers})
+        return pl.concat([counts, new]).group_by("key").sum() if len(counts) else new
+
+    for keys in runs:
+        waiting.append(keys)
+        if (size := size + len(keys)) > max(_PAIRS_AT_ONCE, len(counts)):
+            counts, waiting, size = added(), [keys[:0]], 0
+    return added()
