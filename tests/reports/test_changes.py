@@ -64,12 +64,12 @@ def test_a_store_that_opens_with_its_own_range_is_no_change(steady):
     assert steady.rows("changes") == []
 
 
-def test_an_item_that_is_tried_more_as_it_is_bought_more_is_one_row(steady):
+def test_an_item_that_is_tried_more_as_it_is_bought_more_is_one_row(shops):
     for day, count in ((EARLIER, 20), (LATER, 100)):
-        steady.add("a", count, "coat", "coat", day=day)
-        steady.add("a", 2 * count, "", "coat", day=day)
-        steady.add("a", 2000, "", "hat", day=day)
-    assert steady.rows("changes", "items") == [(["coat"],)]
+        shops.add("a", count, "coat", "coat", day=day)
+        shops.add("a", 2 * count, "", "coat", day=day)
+        shops.add("a", 2000, "hat", "hat", day=day)
+    assert shops.rows("changes", "items") == [(["coat"],)]
 
 
 def test_the_default_is_the_last_28_days_against_the_28_before(shops):

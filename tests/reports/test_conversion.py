@@ -50,6 +50,15 @@ def test_one_store_is_held_against_the_others(shops):
     assert [len(shops.rows("conversion", stores=(store,))) for store in "ac"] == [0, 1]
 
 
+def test_an_average_of_one_peer_is_not_anonymous(shops):
+    for store, item, sold in (("a", "coat", 10), ("a", "hat", 40), ("b", "coat", 70)):
+        shops.add(store, sold, item, item)
+        shops.add(store, 100 - sold, "", item)
+    for anonymous, peer_rate in ((False, 0.7), (True, 0.4)):
+        rows = shops.rows("conversion", "peer_rate", stores=("a",), anonymous_peers=anonymous)
+        assert rows == [(peer_rate,)]
+
+
 def test_a_size_can_be_the_item(shops):
     fittings(shops, lambda store, sku: 4 if sku.endswith("S") else 10)
     assert shops.rows("conversion", *ROW, level="size") == [(None, "S", 480, 96, 0)]

@@ -82,9 +82,14 @@ def test_the_level_is_the_coarsest_and_a_question_narrows_the_rows(shops):
     assert own == [("low", [])]
 
 
+def test_an_average_of_one_peer_is_not_anonymous(shops):
+    jeans(shops, a=80, low=10)
+    assert len(shops.rows("gaps", stores=("low",))) == 1
+    assert shops.rows("gaps", stores=("low",), anonymous_peers=True) == []
+
+
 def test_stores_that_are_alike_give_an_empty_report_that_says_so(shops):
-    for store in "abcdef":
-        shops.browse(store, 400)
+    jeans(shops, a=80, b=70, c=90)
     report = shops.report("gaps")
     assert report.rows == []
     assert report.note.endswith("shows a gap beyond chance.")

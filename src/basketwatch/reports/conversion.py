@@ -113,7 +113,7 @@ def _compared(
     """Give each item's `hits` and `trials` and its peers', in each asked store and in them all."""
     hits, trials = _PROBLEMS[problem]
     table = table.with_columns(hits=hits, trials=trials).filter(pl.col("trials") > 0)
-    asked = pl.col("store").is_in(period.stores) if period.stores else pl.lit(True)
+    asked = pl.col("store").is_in(period.stores) | (not period.stores)
     several = (len(period.stores) != 1 and table["store"].n_unique() > 1) or not by_store
     pooled = (
         table.filter(asked)
@@ -125,6 +125,8 @@ def _compared(
     if by_store:
         local = _against_category(table)
         elsewhere = _others("trials", "item") >= _ENOUGH_TRIALS
+        if period.question.anonymous_peers:
+            elsewhere &= pl.col("store").filter(~asked).len().over("item") != 1
         local = local.with_columns(
             peer_hits=pl.when(elsewhere).then(_others("hits", "item")).otherwise("peer_hits"),
             peer_trials=pl.when(elsewhere).then(_others("trials", "item")).otherwise("peer_trials"),

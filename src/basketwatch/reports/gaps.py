@@ -60,9 +60,7 @@ def gaps(history: History, question: Question) -> Report:
 
 def _judged(visits: Visits, stock: Stock, compared: pl.DataFrame) -> Iterator[_Found]:
     """Take a close look at the comparisons that stand out, and yield those beyond chance."""
-    low = compared.with_columns(needed=chance.needed(pl.col("expected"))).filter(
-        pl.col("hits") <= _PLAINLY_LOWER * pl.col("expected")
-    )
+    low = compared.filter(pl.col("hits") < _PLAINLY_LOWER * pl.col("peer_rate") * pl.col("visits"))
     strength = chance.evidence(*(low[name].to_numpy() for name in ("hits", "visits", "peer_rate")))
     low = low.filter(chance.promising(strength, low["needed"].to_numpy()))
     sizes = np.bincount(visits.owners)

@@ -31,7 +31,7 @@ class Question:
     item: str | None = None
     """Only the rows that name this SKU, style or category, by its code or its name."""
     anonymous_peers: bool = False
-    """Give no figure of any single store outside the question."""
+    """Give no name or figure of a store outside the question, nor an average of just one."""
 
 
 class NoVisitsError(ValueError):
@@ -46,8 +46,8 @@ class Period:
         self.days = history.days()
         if not self.days:
             raise NoVisitsError("the history has no visit yet")
-        self.last = question.last or max(self.days[-1], question.first or date.min)
-        self.first = question.first or days_before(self.last, DAYS - 1)
+        self.last: date = question.last or max(self.days[-1], question.first or date.min)
+        self.first: date = question.first or days_before(self.last, DAYS - 1)
         if self.first > self.last:
             raise ValueError(f"the period would end on {self.last}, before its start, {self.first}")
         self.products = history.table("products")
@@ -111,7 +111,7 @@ class Period:
         if unseen:
             known = {*listing["store"], *_stores_of(self.history.scan("visits"))}
             for store in sorted(unseen - known):
-                raise ValueError(_unknown("store", store, known))
+                raise self._unknown("store", store, known)
         if region is None:
             return tuple(sorted(stores))
         facts = listing.select("store", "attributes").iter_rows()
@@ -119,10 +119,17 @@ class Period:
         if not (within := {store for store, own in regions.items() if own == region}):
             if not any(regions.values()):
                 raise ValueError("no store has a region: that needs a store list with that column")
-            raise ValueError(_unknown("region", region, filter(None, regions.values())))
+            raise self._unknown("region", region, filter(None, regions.values()))
         if stores and stores.isdisjoint(within):
             raise ValueError(f"the region {region!r} does not include {listed(sorted(stores))}")
         return tuple(sorted(stores & within or within))
+
+    def _unknown(self, what: str, name: str, known: Iterable[str]) -> ValueError:
+        spellings = {} if self.question.anonymous_peers else {one.casefold(): one for one in known}
+        among = f" among {listed(sorted(spellings.values()))}" if spellings else ""
+        near = get_close_matches(name.casefold(), spellings, n=1)
+        advice = f". Did you mean {spellings[near[0]]!r}?" if near else ""
+        return ValueError(f"there is no {what} {name!r}{among}{advice}")
 
 
 def days_before(day: date, days: int) -> date:
@@ -131,10 +138,3 @@ def days_before(day: date, days: int) -> date:
 
 def _stores_of(visits: pl.LazyFrame) -> pl.Series:
     return visits.select(pl.col("store").unique()).collect().to_series()
-
-
-def _unknown(what: str, name: str, known: Iterable[str]) -> str:
-    spellings = {one.casefold(): one for one in known}
-    near = get_close_matches(name.casefold(), spellings, n=1)
-    advice = f". Did you mean {spellings[near[0]]!r}?" if near else ""
-    return f"there is no {what} {name!r} among {listed(sorted(spellings.values()))}{advice}"

@@ -30,16 +30,18 @@ class Stock:
         self._sales = sales * self._carried
         buyers = np.bincount(visits.owners, minlength=len(visits.stores)) > 0
         self._receipts = np.bincount(visits.stores[buyers], minlength=stores)
+        self._anonymous = period.question.anonymous_peers
         self._asked = np.isin(visits.store_names, period.stores or visits.store_names)
 
     def sellers(self, anchor: int, add_on: int) -> Flags:
-        flags: Flags = self._sales[self._rows[[anchor, add_on]]].all(axis=0)
+        flags: Flags = np.logical_and(*self._sales[self._rows[[anchor, add_on]]])
         return flags
 
     def comparisons(self) -> pl.DataFrame:
         """Give a row for each asked `store`, anchor `a` and add-on `b` that can be compared.
 
-        It has the anchor's `visits`, the `hits` among them, the `peer_rate` and those `expected`.
+        It has the anchor's `visits`, the `hits` among them, the `peer_rate`, and the surprise
+        that is `needed` for a row.
         """
         together = self._together()
         pairs = together.group_by("a", "b").agg(chain=pl.sum("hits"))
@@ -49,20 +51,13 @@ class Stock:
         cells = pl.concat(
             self._cells(pairs[at : at + step]) for at in range(0, len(pairs) + 1, step)
         )
-        ordered = pl.min_horizontal("a", "b"), pl.max_horizontal("a", "b")
-        peer_hits, rate = pl.col("chain") - pl.col("hits"), pl.col("peer_rate")
+        peer_hits = pl.col("chain") - pl.col("hits")
         return (
-            cells.with_columns(low=ordered[0], high=ordered[1])
+            cells.with_columns(low=pl.min_horizontal("a", "b"), high=pl.max_horizontal("a", "b"))
             .join(together.rename({"a": "low", "b": "high"}), ["store", "low", "high"], "left")
-            .with_columns(pl.col("hits").fill_null(0))
+            .with_columns(pl.col("hits").fill_null(0), needed=chance.needed(pl.col("expected")))
             .with_columns(peer_rate=peer_hits / pl.col("peer_visits"))
-            .with_columns(expected=rate * pl.col("visits"))
-            .filter(
-                peer_hits >= LEAST_TOGETHER,
-                pl.col("expected") >= chance.LEAST_EXPECTED,
-                (rate >= _COMMON_RATE) | (rate >= _LIFT * pl.col("peer_share")),
-            )
-            .select("store", "a", "b", "visits", "hits", "peer_rate", "expected")
+            .select("store", "a", "b", "visits", "hits", "peer_rate", "needed")
         )
 
     def is_low_without(self, store: int, anchor: int, add_on: int, hits: Integers) -> bool:
@@ -92,21 +87,28 @@ class Stock:
         return pairs.filter(carried).rename({"group": "store", "count": "hits"})
 
     def _cells(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        """Find the asked stores where these pairs would be expected often, if none had a hit."""
+        """Find the asked stores where these pairs are add-ons and are `expected` often enough.
+
+        This goes by the rate of all the stores together. By the peers' alone, it would pick the
+        comparisons in which they were lucky.
+        """
         a, b = (self._rows[pairs[name].to_numpy()] for name in "ab")
         visits, sales = self._sales[a], self._sales[b]
         counted = visits * (sales > 0)
-        peer_visits = counted.sum(axis=1, keepdims=True) - counted
-        often = visits * pairs["chain"].to_numpy()[:, None] >= chance.LEAST_EXPECTED * peer_visits
-        pair, store = np.nonzero(often & (peer_visits > 0) & self._carried[b] & self._asked)
-        receipts = ((sales > 0) @ self._receipts)[pair]
-        own_sales = sales[pair, store]
-        return pairs[pair].with_columns(
-            store=store,
-            visits=visits[pair, store],
-            peer_visits=peer_visits[pair, store],
-            peer_share=(sales.sum(axis=1)[pair] - own_sales)
-            / (receipts - self._receipts[store] * (own_sales > 0)),
+        total = counted.sum(axis=1)
+        rate = pairs["chain"].to_numpy() / total
+        share = sales.sum(axis=1) / ((sales > 0) @ self._receipts)
+        chosen = (rate >= _COMMON_RATE) | (rate >= _LIFT * share)
+        if self._anonymous:
+            chosen &= np.count_nonzero(counted[:, ~self._asked], axis=1) != 1
+        often = visits >= np.where(chosen, chance.LEAST_EXPECTED / rate, np.inf)[:, None]
+        pair, store = np.nonzero(often & self._carried[b] & self._asked)
+        return (
+            pairs[pair]
+            .with_columns(store=store, visits=visits[pair, store])
+            .with_columns(expected=pl.col("visits") * rate[pair])
+            .with_columns(peer_visits=total[pair] - counted[pair, store])
+            .filter(pl.col("peer_visits") > 0)
         )
 
 
