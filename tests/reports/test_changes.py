@@ -2,6 +2,8 @@ from datetime import timedelta
 
 import pytest
 
+from basketwatch.master.calendar import Calendar, Promotion
+from basketwatch.master.data import MasterData
 from tests.reports.shops import EARLIER, LATER, PRICE
 
 CHANGE = "store", "items"
@@ -70,6 +72,29 @@ def test_an_item_that_is_tried_more_as_it_is_bought_more_is_one_row(shops):
         shops.add("a", 2 * count, "", "coat", day=day)
         shops.add("a", 2000, "hat", "hat", day=day)
     assert shops.rows("changes", "items") == [(["coat"],)]
+
+
+@pytest.mark.parametrize(
+    ("busy", "days", "stores", "marked"),
+    [
+        (LATER, (LATER, LATER), "", "The promotion"),
+        (EARLIER, (EARLIER, EARLIER), "ab", "The end of the promotion"),
+        (LATER, (EARLIER, LATER), "", None),
+        (EARLIER, (LATER, LATER), "", None),
+        (LATER, (LATER, LATER), "c", None),
+    ],
+)
+def test_a_promotion_marks_the_change_that_it_can_explain(shops, busy, days, stores, marked):
+    facts = {"stores": frozenset(stores), "items": frozenset(["gin"])}
+    promotion = Promotion(name="Gin week", first=days[0], last=days[1], **facts)
+    shops.master = MasterData(calendar=Calendar(promotions=[promotion]))
+    for store in "abc":
+        for day in (EARLIER, LATER):
+            shops.add(store, 40 if day == busy else 5, "gin", day=day)
+            shops.add(store, 300, "tea", day=day)
+    (row,) = shops.report("changes").rows
+    assert row.promotion == (marked and "Gin week")
+    assert row.sentence.endswith(f'. {marked} "Gin week" may explain this.') == bool(marked)
 
 
 def test_the_default_is_the_last_28_days_against_the_28_before(shops):

@@ -3,15 +3,19 @@
 from datetime import date
 
 from basketwatch.alerts.wording import counted, percent, sentence
+from basketwatch.history.calendar import from_table
 from basketwatch.history.reader import History
+from basketwatch.master.calendar import Promotion
 from basketwatch.reports.causes import distinct
 from basketwatch.reports.period import NoVisitsError, Period, Question, days_before
 from basketwatch.reports.rows import Change, Report
 from basketwatch.reports.shifts import Shift, Shifts
 from basketwatch.reports.visits import Visits
-from basketwatch.reports.wording import Words, places
+from basketwatch.reports.wording import Words, days, places
 
 _LEAST_DAYS_BEFORE = 7
+
+Days = tuple[date, date]
 
 
 def changes(history: History, question: Question) -> Report:
@@ -26,7 +30,11 @@ def changes(history: History, question: Question) -> Report:
     rows.sort(key=lambda one: (-abs(one[0].worth), -abs(one[1].excess)))
     items = (item for row, _ in rows for item in row.items + row.tried)
     words = Words(period, items, priced=bool(visits.worth.any()))
+    calendar = from_table(history.table("calendar"))
+    periods = (first_before, last_before), (period.first, period.last)
     for row, shift in rows:
+        running = calendar.promotions(row.store, row.items + row.tried, first_before, period.last)
+        row.promotion = _explanation(running, shift, shifts, periods)
         row.sentence = _in_words(row, shift.excess, words)
     return words.report(
         "changes",
@@ -40,7 +48,7 @@ def changes(history: History, question: Question) -> Report:
     )
 
 
-def _earlier(period: Period) -> tuple[date, date]:
+def _earlier(period: Period) -> Days:
     """Give the period before. A history that is too short for the default is cut in two."""
     start = period.days[0]
     if period.question.first is None and (period.first - start).days < _LEAST_DAYS_BEFORE:
@@ -73,6 +81,27 @@ def _row(shift: Shift, shifts: Shifts) -> Change:
     )
 
 
+def _explanation(
+    running: list[Promotion], shift: Shift, shifts: Shifts, periods: tuple[Days, Days]
+) -> str | None:
+    """Name a promotion that ran for more of the period with the greater share of visits.
+
+    Its stores must have at least half of that period's visits with the items.
+    """
+
+    def share(promotion: Promotion, first: date, last: date) -> float:
+        shared = (min(promotion.last, last) - max(promotion.first, first)).days + 1
+        return max(shared, 0) / ((last - first).days + 1)
+
+    lower, higher = periods if shift.rose else periods[::-1]
+    for one in sorted(running, key=lambda one: (not one.items, -share(one, *higher), one.name)):
+        if share(one, *higher) > share(one, *lower):
+            stores = shifts.visits.table["store"].gather(shifts.peak(shift)).cast(str)
+            if not one.stores or 2 * stores.is_in(one.stores).sum() >= len(stores):
+                return one.name or days(one.first, one.last)
+    return None
+
+
 def _in_words(row: Change, excess: float, words: Words) -> str:
     where = f"at {places([row.store])}" if row.store else "across stores"
     before, after = row.before / row.visits_before, row.after / row.visits_after
@@ -84,7 +113,6 @@ def _in_words(row: Change, excess: float, words: Words) -> str:
         f"{words.worth(abs(row.worth)) if row.items else ''}"
     )
     if row.promotion:
-        text += (
-            f' The promotion "{row.promotion}" ran {"in" if excess > 0 else "before"} this period.'
-        )
+        subject = "The promotion" if excess > 0 else "The end of the promotion"
+        text += f' {subject} "{row.promotion}" may explain this.'
     return text

@@ -111,11 +111,15 @@ class Shifts:
         lower, higher = (earlier, later) if shift.rose else (later, earlier)
         return chance.far_lower(lower, higher, repetition)
 
+    def peak(self, shift: Shift) -> Integers:
+        """Give the rows of a shift's visits in the period that has the greater share of them."""
+        rows = self.holders(shift.store, shift.codes)
+        peak: Integers = rows[self._later[rows] == shift.rose]
+        return peak
+
     def price(self, shift: Shift) -> float:
-        """Give what a visit spends on the items, in the period that has more of them."""
-        visits, rows = self.visits, self.holders(shift.store, shift.codes)
-        rows = rows[self._later[rows] == shift.rose]
-        spent = 0
+        """Give what a visit of a shift's `peak` spends on its items."""
+        visits, rows, spent = self.visits, self.peak(shift), 0
         for entries in map(visits.entries_of, shift.codes):
             spent += visits.worth[entries[visits.owners[entries].searchsorted(rows)]].sum()
         return float(spent / len(rows))
