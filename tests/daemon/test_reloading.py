@@ -31,8 +31,8 @@ class Site:
         self.caplog.clear()
         for _ in range(4):
             self.reloader.poll()
-        config, master = self.reloader.latest
-        return len(master.products), config.mining.min_count
+        latest = self.reloader.latest
+        return len(latest.master.products), latest.config.mining.min_count
 
     @property
     def complaints(self):

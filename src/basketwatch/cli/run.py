@@ -47,11 +47,11 @@ def run(
             from basketwatch.daemon.group import dashboard, worker
 
             if role is None:
-                daemon.run(settings, config.parent, server, past, until_end=until_end)
+                daemon.run(settings, config, server, past, until_end=until_end)
             elif role == "dashboard":
-                dashboard.run(settings, config.parent, server)
+                dashboard.run(settings, config, server)
             else:
-                worker.run(settings, role, server, until_end=until_end)
+                worker.run(settings, config, role, server, until_end=until_end)
     except (ValueError, OSError) as error:
         logs.error(str(error))
         raise typer.Exit(1) from None

@@ -18,7 +18,7 @@ from basketwatch.alerts.alert import Alert
 from basketwatch.config import Config
 from basketwatch.daemon.services import Services, serve
 from basketwatch.engine.engine import Engine
-from basketwatch.engine.output import Reject
+from basketwatch.engine.output import rejects_of
 from basketwatch.engine.settings import MiningSettings
 from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.events.types import Event, Sale
@@ -94,7 +94,9 @@ class Demo:
         with self._lock:
             refusals = self._engine.feed(events, self._now.timestamp() + HOUR, source)
             output: list[object] = [*self._engine.take()]
-        output += [Reject.of(source(at), reason) for at, reason in refusals]
+        output += rejects_of(
+            (source(at), reason, None, events[at].store) for at, reason in refusals
+        )
         self._show(output)
         jobs = [record for record in output if isinstance(record, SnapshotJob)]
         self._show([snapshot for job in jobs for snapshot in job.attempt()])

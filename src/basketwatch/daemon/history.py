@@ -14,8 +14,8 @@ from typing import Protocol
 
 from msgspec import msgpack
 
-from basketwatch.config import Config
 from basketwatch.daemon import logs
+from basketwatch.daemon.reloading import Setup
 from basketwatch.daemon.stage import Delta
 from basketwatch.daemon.watchdog import Watchdog
 from basketwatch.history.entries import Entry
@@ -24,7 +24,6 @@ from basketwatch.history.settings import LOCK
 from basketwatch.history.writer import DamagedFileError, Writer
 from basketwatch.kafka.publisher import Addressed
 from basketwatch.ledger import Change, Ledger
-from basketwatch.master.data import MasterData
 
 _KIND = "history"
 
@@ -87,9 +86,7 @@ class FolderInUseError(OSError):
 
 
 @contextmanager
-def recording(
-    folder: Path, config: Config, master: MasterData, watchdog: Watchdog
-) -> Iterator[Recorder]:
+def recording(folder: Path, setup: Setup, watchdog: Watchdog) -> Iterator[Recorder]:
     """Hold the folder against other processes, and write to it through any outage of its disk."""
 
     def attempt(change: Action) -> None:
@@ -112,6 +109,7 @@ def recording(
         except BlockingIOError:
             raise FolderInUseError(folder) from None
         writer = Writer(folder, sync=True)
-        attempt(partial(writer.describe, config, master))
-        with Recorder(writer, live=True, keep=config.history.keep, attempt=attempt) as recorder:
+        attempt(partial(writer.describe, setup.config, setup.master))
+        keep = setup.config.history.keep
+        with Recorder(writer, live=True, keep=keep, attempt=attempt) as recorder:
             yield recorder

@@ -12,7 +12,7 @@ from basketwatch.engine.output import Reject, rejects_of
 from basketwatch.events.formats.decoding import Decoder, decoder
 from basketwatch.events.formats.format import FetchSchema, TimezoneOf
 from basketwatch.events.formats.settings import InputSettings
-from basketwatch.events.types import Decoded
+from basketwatch.events.types import Decoded, store_of
 from basketwatch.kafka.registry import RegistryUnavailableError, schema_source
 
 _topic, _key, _headers = map(attrgetter, ("topic", "key", "headers"))
@@ -76,10 +76,10 @@ class Intake(NamedTuple):
         return source_of(self.record_of(event))
 
     def rejects(self, refusals: list[tuple[int, str]], *, originals: bool) -> list[Reject]:
-        refused = ((self.record_of(event), reason) for event, reason in refusals)
+        refused = ((self.record_of(at), reason, self.events[at]) for at, reason in refusals)
         return rejects_of(
-            (source_of(record), reason, record.value if originals else None)
-            for record, reason in refused
+            (source_of(record), reason, record.value if originals else None, store_of(event))
+            for record, reason, event in refused
         )
 
 

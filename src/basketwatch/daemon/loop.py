@@ -74,6 +74,8 @@ class Loop:
     """Told whether the loop is ready, and its lag."""
     watchdog: Watchdog
     stopping: threading.Event
+    reload: Callable[[], None]
+    """Called between batches, to apply any change of the config or the master data."""
 
     def __post_init__(self) -> None:
         self._pending = _Pending()
@@ -107,6 +109,7 @@ class Loop:
         self.source.stop_at(until)
         while not self.stopping.is_set() and not self.source.stopped:
             batch = self.watchdog.insist("input from Kafka", self.source.read)
+            self.reload()
             self._present.note(batch, self.source.clear)
             wanted = self._snapshots.wanted(behind=not batch.idle) and not self._published_until
             self._collect(self.stage.process(batch, snapshots=wanted))
@@ -139,7 +142,7 @@ class Loop:
         self._gaps += len(self.source.gaps)
         self.source.gaps.clear()
         self._pending.news |= step.changed
-        self._pending.envelope_bytes = step.buffered
+        self._pending.envelope_bytes, self.source.hurried = step.buffered, step.busy
         output = step.output
         if self._published_until:  # The history has its rejects under the time of their first run.
             self._pending.entries += entries_of(output)

@@ -1,17 +1,19 @@
 """Notices a changed config or master file, and loads it beside the loop."""
 
+import gc
 import stat
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from msgspec import json, structs
 
 from basketwatch.config import Config, load
 from basketwatch.daemon import logs
-from basketwatch.engine.engine import Engine
+from basketwatch.engine.configuration import Configuration
 from basketwatch.engine.settings import EngineSettings
 from basketwatch.files import master
 from basketwatch.master.data import MasterData
@@ -24,9 +26,12 @@ _SMALL, _SHRUNK = 4096, 0.6
 _TEXT = {".csv", ".tsv", ".txt", ".toml"}
 
 
-class Setup(NamedTuple):
-    config: Config
-    master: MasterData
+class Setup(Configuration):
+    """The engine's configuration, with the whole config that it is of."""
+
+    def __init__(self, config: Config, master: MasterData) -> None:
+        super().__init__(config, master)
+        self.config = config
 
 
 class _Version(NamedTuple):
@@ -71,15 +76,19 @@ class Reloader:
         finally:
             done.set()
 
-    def follower(self, applied: Setup, apply: Callable[[Setup], None]) -> Callable[[], None]:
-        """Make a function for a loop to call between batches. It applies each new setup once."""
+    def timezone(self, store: str) -> ZoneInfo:
+        return self.latest.classifier.timezone(store)
+
+    def follower(self, applied: Setup, *steps: Callable[[Setup], None]) -> Callable[[], None]:
+        """Make a function for a loop to call, which gives each new setup to the steps, once."""
 
         def follow() -> None:
             nonlocal applied
             if (latest := self.latest) is not applied:
                 applied = latest
                 with _reported(ValueError):
-                    apply(latest)
+                    for step in steps:
+                        step(latest)
                     logs.info("reloaded")
 
         return follow
@@ -110,12 +119,16 @@ class Reloader:
         if data is None and not same_files:
             return
         with _reported():
-            setup = Setup(config, self.latest.master if data is None else data)
-            if setup != self.latest:
-                self._check(config)
-                Engine(*setup)  # An empty engine refuses all that a running one would.
-                self.latest = setup
+            self._offer(config, self.latest.master if data is None else data)
             self._loaded |= {} if data is None else versions
+
+    def _offer(self, config: Config, data: MasterData) -> None:
+        if config != self.latest.config or data != self.latest.master:
+            self._check(config)
+            gc.collect()  # An old catalog is in a cycle, and a steady stream starts no collection.
+            setup = Setup(config, data)
+            assert setup.digests  # They are worked out here, and not in the loop.
+            self.latest = setup
 
     def _versions(self) -> Versions:
         return {path: _version(path) for path in (self._path, *self._wanted.master.paths)}

@@ -19,6 +19,7 @@ from basketwatch.daemon.history import StateSink, recording
 from basketwatch.daemon.intake import Intake, decoders, topic_inputs
 from basketwatch.daemon.loop import Loop
 from basketwatch.daemon.needs import Needs
+from basketwatch.daemon.reloading import Reloader
 from basketwatch.daemon.repeats import Repeats
 from basketwatch.daemon.services import serve
 from basketwatch.daemon.stage import SNAPSHOT_EVERY, EngineStage
@@ -26,7 +27,6 @@ from basketwatch.daemon.warm_up import WarmUp
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
 from basketwatch.engine.engine import Engine
 from basketwatch.events.formats.decoding import Decoder
-from basketwatch.files import master
 from basketwatch.history.reader import History
 from basketwatch.kafka.cluster import Cluster, Offsets, explained
 from basketwatch.kafka.inputs import InputReader
@@ -39,11 +39,11 @@ from basketwatch.webhooks.delivery import Delivery, Webhooks
 
 
 def run(
-    config: Config, folder: Path, server: Server | None, past: Sequence[Path], *, until_end: bool
+    config: Config, path: Path, server: Server | None, past: Sequence[Path], *, until_end: bool
 ) -> None:
     """Run until SIGTERM or SIGINT, or the end of the topics.
 
-    `folder` is the config file's, and `past` the files with which a new daemon is warmed up.
+    `path` is the config's file, and `past` the files with which a new daemon is warmed up.
     """
     inputs, stopping = topic_inputs(config), stop_on_signals()
     watchdog, lock = Watchdog(config.kafka.patience, stopping), threading.Lock()
@@ -51,21 +51,21 @@ def run(
 
     with ExitStack() as stack:
         # The state comes first: a second daemon on it is refused before it can fence the first.
-        directory = config.state_directory(folder)
+        directory = config.state_directory(path.parent)
         store = stack.enter_context(closing(StateStore(directory)))
-        known = master.load(config.master, logs.info)
-        engine = _load_engine(config, known, store)
-        warm_up, history = WarmUp(engine, lock), config.history_directory(folder)
+        reloader = Reloader(path, config)
+        engine = _load_engine(config, (setup := reloader.latest).master, store)
+        warm_up, history = WarmUp(engine, lock), config.history_directory(path.parent)
         files = stack.enter_context(warm_up.reading(past, config))
-        recorder = stack.enter_context(recording(history, config, known, watchdog))
+        recorder = stack.enter_context(recording(history, setup, watchdog))
         if files:
-            recorder.describe(config, known, files.names)
+            recorder.describe(config, setup.master, files.names)
         outbox, position = (
             recovery.stored_outbox(engine.ledger),
             recovery.stored_position(engine.ledger),
         )
         repeats = Repeats(engine.ledger, partial(_firing, engine, lock))
-        decoding = decoders(inputs, engine.classifier.timezone, watchdog)
+        decoding = decoders(inputs, reloader.timezone, watchdog)
         answers, webhooks = Journal(store, engine, lock), Webhooks(config.webhooks)
         services = stack.enter_context(
             serve(config, engine, lock, answers.keep, server, History(history))
@@ -103,9 +103,10 @@ def run(
         )
         stage, sink = EngineStage(engine, lock, decoding), StateSink(recorder, engine.ledger)
         stage.screen = warm_up.screened
-        loop = Loop(
-            stage, source, committer, repeats, delivery, sink, services.report, watchdog, stopping
-        )
+        stack.enter_context(reloader.watching())
+        reload = reloader.follower(setup, stage.reload, partial(services.reload, recorder))
+        parts = stage, source, committer, repeats, delivery, sink
+        loop = Loop(*parts, services.report, watchdog, stopping, reload)
         places = {"inputs": list(inputs), "state": directory, "dashboard": services.url}
         logs.info("started", **places, window=_window_size(engine))
 

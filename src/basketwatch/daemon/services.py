@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 from basketwatch.config import Config
 from basketwatch.daemon import probes
+from basketwatch.daemon.reloading import Setup
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.views import View
 from basketwatch.files import master
 from basketwatch.history.reader import History
+from basketwatch.history.recorder import Recorder
 from basketwatch.master.catalog import Catalog
 from basketwatch.master.classes import Classifier
 from basketwatch.web.alert_log import Control
@@ -28,6 +30,11 @@ class Services:
     def show(self, records: Sequence[object]) -> None:
         """Take records that have been committed."""
         self.monitor.show(records)
+
+    def reload(self, recorder: Recorder, setup: Setup) -> None:
+        """The pages take the names of products and stores from the history."""
+        recorder.describe(setup.config, setup.master)
+        self.monitor.settings = setup.config
 
     def report(self, ready: bool, lag: int) -> None:
         self.monitor.ready, self.monitor.lag = ready, lag

@@ -5,7 +5,9 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from basketwatch.daemon import logs
 from basketwatch.daemon.intake import Intake
+from basketwatch.engine.configuration import Configuration
 from basketwatch.engine.engine import Engine, Output
 from basketwatch.engine.output import Reject
 from basketwatch.events.formats.decoding import Decoder
@@ -29,6 +31,8 @@ class Step(NamedTuple):
     """Whether a commit should come soon, even if the batch and the output were empty."""
     buffered: int = 0
     """The bytes that the next checkpoint will send to the next stage of a group."""
+    busy: bool = False
+    """Whether it has work to go on with, so that the next batch should not be waited for."""
 
 
 class Delta(NamedTuple):
@@ -55,6 +59,9 @@ class Stage(Protocol):
 
     def checkpoint(self, seen: float, clear: float) -> Delta:
         """Hand over the changes. The two times are the reader's, for the next stage to merge by."""
+
+    def reload(self, configuration: Configuration) -> None:
+        """Go on under another config and master data. Raises ValueError, and then does not."""
 
     def figures(self) -> dict[str, object]:
         """Describe the work so far, for the log."""
@@ -91,13 +98,21 @@ class EngineStage:
             changes, self._answers_kept = self.engine.ledger.changes(), self.engine.answers
         return Delta(changes, [])
 
+    def reload(self, configuration: Configuration) -> None:
+        with self.lock:
+            notes = self.engine.reload(configuration)
+        for note in notes:
+            logs.warning(note)
+
     def figures(self) -> dict[str, object]:
         return {"events": dict(self.engine.tally), "undecided": self.engine.assembly.undecided}
 
     def _step(self, rejects: list[Reject]) -> Step:
         with self.lock:
             output = self.engine.take()
-        return Step([*rejects, *output], self.engine.answers > self._answers_kept)
+        busy = self.engine.settling
+        changed = busy or self.engine.answers > self._answers_kept
+        return Step([*rejects, *output], changed, busy=busy)
 
     def _use(self, records: Sequence[Any]) -> list[Reject]:
         intake = self._intake(records)

@@ -74,7 +74,7 @@ class Engine:
         self._raised: list[Alert] = []
         self._records: list[Record] = []
         self._refusals: list[tuple[int, str]] = []
-        self._refused_later: list[tuple[str, str, None]] = []
+        self._refused_later: list[tuple[str, str, None, str | None]] = []
         self._assembled: list[Assembled] = []
         self._forward = forward
         configuration.refuse_a_change_with_the_upgrade(self.ledger)
@@ -224,7 +224,7 @@ class Engine:
 
     def _refuse(self, refusal: Refusal) -> None:
         if refusal.position is None:
-            self._refused_later.append((refusal.source, refusal.reason, None))
+            self._refused_later.append((refusal.source, refusal.reason, None, refusal.store))
         else:
             self._refusals.append((refusal.position, refusal.reason))
 

@@ -38,6 +38,7 @@ class Reject(Struct, frozen=True, omit_defaults=True):
     reason: str
     original: str | None = None
     original_base64: str | None = None
+    store: str | None = None
 
     @classmethod
     def of(cls, source: str, reason: str, message: bytes | None = None) -> Self:
@@ -50,17 +51,22 @@ class Reject(Struct, frozen=True, omit_defaults=True):
             return cls(source, reason, original_base64=b64encode(message).decode())
 
 
-def rejects_of(refusals: Iterable[tuple[str, str, bytes | None]]) -> list[Reject]:
+def rejects_of(refusals: Iterable[tuple[str, str, bytes | None, str | None]]) -> list[Reject]:
     """Make one reject for each message, however many of its events were refused.
 
-    A refusal is an event's source, its reason, and its message if that is to be published.
+    A refusal is an event's source, its reason, its message if that is to be published, and its
+    store if that is known. A reject names a store only if all its events do.
     """
-    messages: dict[str, tuple[bytes | None, list[str]]] = {}
-    for source, reason, message in refusals:
-        messages.setdefault(source, (message, []))[1].append(reason)
+    messages: dict[str, tuple[bytes | None, list[str], set[str | None]]] = {}
+    for source, reason, message, store in refusals:
+        _, reasons, stores = messages.setdefault(source, (message, [], set()))
+        reasons.append(reason)
+        stores.add(store)
     rejects = []
-    for source, (message, (reason, *others)) in messages.items():
+    for source, (message, (reason, *others), stores) in messages.items():
         reject = Reject.of(source, reason, message)
+        if len(stores) == 1:
+            reject = structs.replace(reject, store=stores.pop())
         if others:
             more = f" (and {len(others)} more of this message's events)"
             reject = structs.replace(reject, reason=reject.reason + more)

@@ -80,11 +80,16 @@ class Ignored(Struct, tag="ignored", gc=False):
     reason: str
 
 
-class Bad(Struct, tag="bad", gc=False):
+class Bad(Struct, tag="bad", omit_defaults=True, gc=False):
     """A message, or one event of it, that cannot be used."""
 
     reason: str
+    store: str | None = None
 
 
 Event = Read | Sale | Void
 Decoded = Event | Ignored | Bad
+
+
+def store_of(event: Decoded) -> str | None:
+    return None if isinstance(event, Ignored) else event.store

@@ -4,6 +4,7 @@ import time
 
 from basketwatch.engine.engine import Engine, Output
 from basketwatch.engine.output import rejects_of
+from basketwatch.events.types import store_of
 from basketwatch.files.batches import Batch
 from basketwatch.settings import HOUR
 
@@ -12,9 +13,9 @@ def fed(engine: Engine, batch: Batch) -> list[Output]:
     """Feed the batch, and take its rejects and all else that it has caused."""
     originals = engine.settings.rejects.originals
     refusals = engine.feed(batch.events, time.time() + HOUR, lambda at: batch.origin(at).source)
-    refused = ((batch.origin(position), reason) for position, reason in refusals)
+    refused = ((batch.origin(at), reason, batch.events[at]) for at, reason in refusals)
     rejects = rejects_of(
-        (origin.source, reason, origin.original if originals else None)
-        for origin, reason in refused
+        (origin.source, reason, origin.original if originals else None, store_of(event))
+        for origin, reason, event in refused
     )
     return [*rejects, *engine.take()]

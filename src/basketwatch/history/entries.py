@@ -47,7 +47,7 @@ def entries_of(records: Iterable[object], now: datetime | None = None) -> list[E
         elif type(record) is Alert:
             entries.append(Alerted(record))
         elif type(record) is Reject and now:
-            entries.append(Rejected(None, now, record.source, record.reason))
+            entries.append(Rejected(record.store, now, record.source, record.reason))
         elif type(record) is Snapshot and record.page == 1:
             rows = [
                 (p.items, p.tried, p.count, p.total, p.support, p.lift, p.utility, p.score)

@@ -69,7 +69,7 @@ class InputReader(Reader):
         self._survey()
         self._open()
         if not self._behind():
-            if not self._merge and self._stop is None:
+            if not self._merge and self._stop is None and not self.hurried:
                 self._poll()
             if self._merge:
                 time.sleep(max(0.0, self._settled - time.monotonic()))

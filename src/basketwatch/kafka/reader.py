@@ -70,6 +70,8 @@ class Reader(ABC):
         self.position = position
         self.gaps: list[Gap] = []
         """For the caller to report and clear."""
+        self.hurried = False
+        """While True, `read` does not wait for records that are yet to be written."""
         self.seen = self.clear = 0.0
         """Wall times. All that has been given out was in Kafka by `seen`, and all that was in
         Kafka by `clear` has been given out."""
@@ -155,8 +157,9 @@ class Reader(ABC):
             paused.update(p for p, at in self._fetched.items() if at >= stop.get(p, 0))
         consumer.resume(*consumer.paused() - paused)
         consumer.pause(*paused)
+        wait = 0 if self.hurried and not self._behind() else self._pace.milliseconds
         try:
-            polled = consumer.poll(timeout_ms=self._pace.milliseconds, max_records=1 << 30)
+            polled = consumer.poll(timeout_ms=wait, max_records=1 << 30)
         except errors.AuthorizationError:
             raise
         except Exception as error:  # a consumer that has failed to unpack a batch would spin

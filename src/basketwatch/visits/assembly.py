@@ -272,7 +272,7 @@ class Assembly:
         if arrival.is_event or not arrival.store:
             self._tally["rejected"] += 1
             position = int(arrival.number - self._first) if arrival.number >= self._first else None
-            self._output.append(Refusal(position, arrival.source, reason))
+            self._output.append(Refusal(position, arrival.source, reason, arrival.store or None))
 
     def _refuse_date(self, arrival: Arrival, *, is_future: bool) -> None:
         """Refuse an event, and tell its store what that shows: a wrong clock, or an old order."""

@@ -137,6 +137,7 @@ class Refusal(Struct, frozen=True, gc=False):
     position: int | None
     source: str
     reason: str
+    store: str | None = None
 
 
 class Room(Struct, array_like=True, frozen=True, gc=False):

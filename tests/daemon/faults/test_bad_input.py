@@ -68,7 +68,7 @@ def test_each_limit_gives_a_reject_that_names_it_and_the_stream_goes_on(deploy):
     rejects = site.published("rejects")
     for word, reject in zip(refused, rejects, strict=True):
         assert word in reject["reason"]
-    assert all(reject.keys() == {"source", "reason"} for reject in rejects)
+    assert all(reject.keys() - {"store"} == {"source", "reason"} for reject in rejects)
     assert site.transactions().keys() == {"ginza/sound"}
     assert site.last_snapshot()["time"] == at(5).replace("+00:00", "Z")
     kept = repr([log, rejects, site.history(), site.last_snapshot()]).encode()

@@ -50,7 +50,7 @@ def test_unknown_fields_are_dropped():
 def test_a_bad_element_does_not_lose_the_others():
     first, bad, worse, last = read([SALE, SALE | {"lines": [{"amount": "x"}]}, 4, READ])
     assert [first, last] == read(SALE) + read(READ)
-    assert bad == Bad("Invalid decimal string - at `$[1].lines[0].amount`")
+    assert bad == Bad("Invalid decimal string - at `$[1].lines[0].amount`", "ginza")
     assert worse == Bad("an event must be a JSON object - at `$[2]`")
 
 

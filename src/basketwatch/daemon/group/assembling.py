@@ -48,7 +48,7 @@ class Assembling(EngineStage):
 
     def _step(self, rejects: list[Reject]) -> Step:
         """The next stage waits to hear from this one, so there is always reason to commit."""
-        return Step(super()._step(rejects).output, changed=True, buffered=self._packer.size)
+        return super()._step(rejects)._replace(changed=True, buffered=self._packer.size)
 
     def _use(self, records: Sequence[Any]) -> list[Reject]:
         rejects, engine = super()._use([]), self.engine  # This tells it the time.

@@ -16,15 +16,14 @@ from basketwatch.daemon.group.topology import Topology
 from basketwatch.daemon.history import FolderInUseError, recording
 from basketwatch.daemon.intake import source_of, topic_inputs
 from basketwatch.daemon.needs import Needs
+from basketwatch.daemon.reloading import Reloader, Setup
 from basketwatch.daemon.services import Services, serve
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
-from basketwatch.files import master
 from basketwatch.history.reader import History
 from basketwatch.history.recorder import Recorder
 from basketwatch.kafka.cluster import LATEST, Cluster, Offsets, explained
 from basketwatch.kafka.inputs import InputReader
 from basketwatch.kafka.published import Published
-from basketwatch.master.data import MasterData
 from basketwatch.settings import HOUR
 from basketwatch.web.server import Server
 
@@ -34,15 +33,15 @@ _IN_FLIGHT = 20
 """So many offsets between two stages are heartbeats and commit markers on their way, not lag."""
 
 
-def run(config: Config, folder: Path, server: Server | None) -> None:
-    """Serve until SIGTERM or SIGINT. `folder` is the config file's."""
+def run(config: Config, path: Path, server: Server | None) -> None:
+    """Serve until SIGTERM or SIGINT. `path` is the config's file."""
     inputs, topology, stopping = list(topic_inputs(config)), Topology(config), stop_on_signals()
     watchdog = Watchdog(config.kafka.patience, stopping)
     answers = Outgoing(topology.answers, watchdog)
     ask = partial(watchdog.ask, config.kafka)
     with ExitStack() as stack:
-        known = master.load(config.master, logs.info)
-        directory, recorder = _free_history(stack, config, folder, known, watchdog)
+        reloader = Reloader(path, config, topology.refuse_a_change)
+        directory, recorder = _free_history(stack, reloader.latest, path.parent, watchdog)
         feed, history = HistoryFeed(topology.history, directory, recorder), History(directory)
         services = stack.enter_context(
             serve(config, None, threading.Lock(), answers.keep, server, history)
@@ -58,6 +57,8 @@ def run(config: Config, folder: Path, server: Server | None) -> None:
         feed.position.offsets |= ask(lambda: _recent(cluster))
         source = stack.enter_context(watchdog.closing(InputReader(cluster, topics, feed.position)))
         show = _Shown(config, services)
+        reload = reloader.follower(reloader.latest, partial(services.reload, recorder))
+        stack.enter_context(reloader.watching())
         logs.info("started", role="dashboard", dashboard=services.url, history=directory)
 
         lag, measured = 0, 0.0
@@ -69,6 +70,7 @@ def run(config: Config, folder: Path, server: Server | None) -> None:
             for gap in (gap for gap in source.gaps if gap.source.startswith(f"{feed.topic}:")):
                 logs.error("the history lacks what Kafka no longer holds", source=gap.source)
             source.gaps.clear()
+            reload()
             if time.monotonic() - measured > _LAG_EVERY:
                 lag, measured = ask(lambda: _lag(cluster, topology, inputs)), time.monotonic()
             services.report(source.clear > 0, lag)
@@ -76,14 +78,14 @@ def run(config: Config, folder: Path, server: Server | None) -> None:
 
 
 def _free_history(
-    stack: ExitStack, config: Config, folder: Path, known: MasterData, watchdog: Watchdog
+    stack: ExitStack, setup: Setup, folder: Path, watchdog: Watchdog
 ) -> tuple[Path, Recorder]:
     """Dashboards with one config each take the first free of "history", "history-2" and so on."""
-    first = directory = config.history_directory(folder)
+    first = directory = setup.config.history_directory(folder)
     numbers = count(2)
     while True:
         with suppress(FolderInUseError):
-            return directory, stack.enter_context(recording(directory, config, known, watchdog))
+            return directory, stack.enter_context(recording(directory, setup, watchdog))
         directory = first.with_name(f"{first.name}-{next(numbers)}")
 
 

@@ -10,6 +10,7 @@ from basketwatch.config import Config
 from basketwatch.daemon.group.key import CustomerKey
 from basketwatch.daemon.group.topology import shard_of
 from basketwatch.daemon.intake import Intake
+from basketwatch.engine.configuration import Configuration
 from basketwatch.engine.output import without_values
 from basketwatch.events.customers import pseudonymized
 from basketwatch.events.formats.decoding import Decoder
@@ -65,6 +66,10 @@ class Forwarding:
         self._originals = config.rejects.originals
         self._shard_of = lru_cache(MAX_STORES)(partial(shard_of, shards=config.kafka.shards))
 
+    def reload(self, configuration: Configuration) -> None:
+        self._attributes = configuration.classifier.attributes
+        self._originals = configuration.settings.rejects.originals
+
     def pack(self, record: Any, events: list[Decoded], own: int) -> list[tuple[int, Routed]]:
         """Give each assembler its share. A message that names no store goes to the shard `own`."""
         value = record.value and record.value[:MAX_MESSAGE] if self._originals else None
@@ -109,7 +114,7 @@ class Forwarding:
         if type(event) is Sale:
             return pseudonymized(event, self._key.of(event), self._attributes)
         if type(event) is Bad and not self._originals:
-            return Bad(without_values(event.reason))
+            return Bad(without_values(event.reason), event.store)
         return event
 
     def _share_of_copy(self, record: Copied, shard: int) -> list[Decoded]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from basketwatch.daemon.group.forwarding import Forwarding
 from basketwatch.daemon.intake import Intake
 from basketwatch.daemon.stage import Delta, Step
+from basketwatch.engine.configuration import Configuration
 from basketwatch.events.types import Decoded, Read, Sale
 from basketwatch.kafka.envelopes import Packer
 from basketwatch.kafka.exchange import Exchange
@@ -67,6 +68,9 @@ class Routing:
     def checkpoint(self, seen: float, clear: float) -> Delta:
         envelopes = self._exchange.envelopes(self._shard, self._packer, seen, clear)
         return Delta(self._ledger.changes(), envelopes)
+
+    def reload(self, configuration: Configuration) -> None:
+        self._forwarding.reload(configuration)
 
     def figures(self) -> dict[str, object]:
         return {"messages": self._routed}

@@ -19,6 +19,7 @@ from basketwatch.daemon.group.topology import STATE_IS_GONE, Task, Topology
 from basketwatch.daemon.history import TopicSink
 from basketwatch.daemon.intake import decoders, topic_inputs
 from basketwatch.daemon.loop import Loop
+from basketwatch.daemon.reloading import Reloader, Setup
 from basketwatch.daemon.repeats import Repeats
 from basketwatch.daemon.stage import SNAPSHOT_EVERY, Stage
 from basketwatch.daemon.watchdog import Watchdog
@@ -31,8 +32,6 @@ from basketwatch.kafka.inputs import InputReader
 from basketwatch.kafka.publisher import Publisher
 from basketwatch.kafka.reader import RELAXED, Reader
 from basketwatch.ledger import Change, Ledger
-from basketwatch.master.classes import Classifier
-from basketwatch.master.data import MasterData
 from basketwatch.settings import HOUR
 from basketwatch.visits.records import Add, Retract, Shelf
 from basketwatch.webhooks.delivery import Delivery, Webhooks
@@ -47,7 +46,7 @@ class Tasks:
 
     config: Config
     topology: Topology
-    master: MasterData
+    reloader: Reloader
     cluster: Cluster
     watchdog: Watchdog
     answers: Incoming
@@ -68,7 +67,7 @@ class Tasks:
             rows = ask(changelog.load)
             if commit_id and not rows:
                 raise ValueError(STATE_IS_GONE.format(self.topology.name))
-            stage, ledger, source = self._resume(task, rows)
+            stage, ledger, source = self._resume(task, rows, setup := self.reloader.latest)
             logs.info("took over", rows=len(rows))
             del rows
 
@@ -78,24 +77,16 @@ class Tasks:
             report = stack.enter_context(self.monitor.watching(task, stage))
             repeats = Repeats(ledger, renew=_RENEW_SNAPSHOTS)
             history = TopicSink(self.topology.history, self.topology.number(task))
-            loop = Loop(
-                stage,
-                source,
-                committer,
-                repeats,
-                delivery,
-                history,
-                report,
-                self.watchdog,
-                stopping,
-            )
+            parts = stage, source, committer, repeats, delivery, history
+            reload = self.reloader.follower(setup, stage.reload)
+            loop = Loop(*parts, report, self.watchdog, stopping, reload)
             loop.run(ask(source.ends) if until_end else None)
             if not stopping.is_set():
                 loop.flush()
             loop.close()
             logs.info("left", **stage.figures())
 
-    def _resume(self, task: Task, rows: list[Change]) -> tuple[Stage, Ledger, Reader]:
+    def _resume(self, task: Task, rows: list[Change], setup: Setup) -> tuple[Stage, Ledger, Reader]:
         (name, shard), topology = task, self.topology
         if name == "router":
             ledger, shards = Ledger(rows), topology.shards[name]
@@ -103,12 +94,12 @@ class Tasks:
             source = InputReader(
                 self.cluster, topics, position, lambda n: n % shards == shard, RELAXED
             )
-            return Routing(shard, topology.events, ledger, self._forwarding()), ledger, source
-        engine = partial(Engine, self.config, self.master, rows, SNAPSHOT_EVERY)
+            return Routing(shard, topology.events, ledger, self._forwarding(setup)), ledger, source
+        engine = partial(Engine, setup.config, setup.master, rows, SNAPSHOT_EVERY)
         stage: Assembling | Mining
         items: object
         if name == "assembler":
-            stage = Assembling(shard, topology, engine, self._forwarding())
+            stage = Assembling(shard, topology, engine, self._forwarding(setup))
             exchange, items = topology.events, Routed | Copied | Broadcast
         else:
             stage = Mining(engine(), topology.shards["assembler"])
@@ -125,7 +116,6 @@ class Tasks:
             self.cluster, exchange, shard, items, recovery.stored_position(ledger), cursors
         )
 
-    def _forwarding(self) -> Forwarding:
-        classifier = Classifier(self.config.classes, self.master)
-        decoding = decoders(topic_inputs(self.config), classifier.timezone, self.watchdog)
-        return Forwarding(self.config, decoding, classifier.attributes, self.key)
+    def _forwarding(self, setup: Setup) -> Forwarding:
+        decoding = decoders(topic_inputs(self.config), self.reloader.timezone, self.watchdog)
+        return Forwarding(setup.config, decoding, setup.classifier.attributes, self.key)

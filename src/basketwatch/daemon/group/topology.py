@@ -52,6 +52,7 @@ class Topology:
     def __init__(self, config: Config) -> None:
         _check(config)
         self.name, shards = config.kafka.name, config.kafka.shards
+        self._scope = config.classes.scope
         miners = shards if config.classes.scope else 1
         self.shards: dict[StageName, int] = {"router": shards, "assembler": shards, "miner": miners}
         self.events = Exchange(f"{self.name}-events", shards, shards)
@@ -72,6 +73,12 @@ class Topology:
             raise ValueError(
                 f"workers keep topic {min(clash)!r} for themselves: change `kafka.name`"
             )
+
+    def refuse_a_change(self, config: Config) -> None:
+        """Raise ValueError for a config that running workers cannot change to."""
+        _check(config)
+        if config.classes.scope != self._scope:
+            raise ValueError("in a group, `classes.scope` can change only with a new `kafka.name`")
 
     def state(self, stage: StageName) -> str:
         """The compacted topic of a stage, with a partition for each shard."""

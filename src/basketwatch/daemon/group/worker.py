@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from basketwatch.config import Config
@@ -16,8 +17,8 @@ from basketwatch.daemon.group.key import agreed_key
 from basketwatch.daemon.group.tasks import Tasks
 from basketwatch.daemon.group.topology import STAGES, Role, Task, Topology
 from basketwatch.daemon.needs import Needs
+from basketwatch.daemon.reloading import Reloader
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
-from basketwatch.files import master
 from basketwatch.kafka.cluster import Cluster, explained
 from basketwatch.kafka.membership import Membership
 from basketwatch.kafka.publisher import FencedError
@@ -29,20 +30,18 @@ _REST = 3.0
 """After being fenced: long enough to hear from the group whether the task is still ours."""
 
 
-def run(config: Config, role: Role, server: Server | None, *, until_end: bool) -> None:
+def run(config: Config, path: Path, role: Role, server: Server | None, *, until_end: bool) -> None:
     """Run until SIGTERM or SIGINT or, alone and with every shard, until the end of the topics."""
     needs, topology, stopping = Needs(config, role), Topology(config), stop_on_signals()
-    known, watchdog = (
-        master.load(config.master, logs.info),
-        Watchdog(config.kafka.patience, stopping),
-    )
+    reloader = Reloader(path, config, topology.refuse_a_change)
+    watchdog = Watchdog(config.kafka.patience, stopping)
     ask = partial(watchdog.ask, config.kafka)
     gc.set_threshold(50_000)
     sys.setswitchinterval(0.001)  # a commit waits for the GIL at each of its many round trips
 
     with ExitStack() as stack:
         webhooks = Webhooks(config.webhooks)
-        monitor = WorkerMonitor(config, known, lambda: watchdog.troubled)
+        monitor = WorkerMonitor(config, reloader.latest.master, lambda: watchdog.troubled)
         monitor.webhooks = webhooks.tally
         if server:
             stack.enter_context(server.serving(probes_and_metrics(monitor), monitor.sample))
@@ -54,7 +53,10 @@ def run(config: Config, role: Role, server: Server | None, *, until_end: bool) -
         ask(lambda: needs.prepare(cluster))
         key = ask(lambda: agreed_key(config, cluster, topology))
         answers = stack.enter_context(watchdog.closing(Incoming(cluster, topology.answers)))
-        tasks = Tasks(config, topology, known, cluster, watchdog, answers, key, webhooks, monitor)
+        tasks = Tasks(
+            config, topology, reloader, cluster, watchdog, answers, key, webhooks, monitor
+        )
+        stack.enter_context(reloader.watching())
         worker = stack.enter_context(closing(_Worker(tasks)))
         logs.info("started", role=role, shards=topology.shards[role], probes=server and server.url)
         if until_end:

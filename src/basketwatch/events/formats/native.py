@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any
 
-from msgspec import Meta, ValidationError, convert, json
+from msgspec import Meta, ValidationError, convert, json, structs
 
 from basketwatch.events.formats import limits, values
-from basketwatch.events.formats.format import UNREADABLE, Decoder, Headers, TimezoneOf, each
-from basketwatch.events.types import Decoded, Event, Read, Sale, Void
+from basketwatch.events.formats.format import UNREADABLE, Decoder, Headers, TimezoneOf, bad, each
+from basketwatch.events.types import MAX_TEXT, Bad, Decoded, Event, Read, Sale, Void
 
 encode = json.Encoder().encode
 
@@ -45,7 +45,12 @@ class Native(Decoder):
             return _events(value) if value[0] == _BRACKET else (_event(value),)
         except ValidationError:
             message = values.parse(value)
-        return each(message, self._mended) if type(message) is list else self._mended(message)
+        if type(message) is list:
+            return list(map(_with_store, each(message, self._mended), message))
+        try:
+            return self._mended(message)
+        except UNREADABLE as error:
+            return (_with_store(bad(error), message),)
 
     def _mended(self, message: Any) -> tuple[Event]:
         if type(message) is not dict:
@@ -68,6 +73,13 @@ class Native(Decoder):
         if kind is Read and "rssi" in fields:
             fields["rssi"] = values.measure(fields["rssi"], "`rssi`")
         return (convert(fields, kind),)
+
+
+def _with_store(event: Decoded, message: Any) -> Decoded:
+    """Have a bad event say which store it is from, if that much of it can be read."""
+    store = message.get("store") if type(event) is Bad and type(message) is dict else None
+    is_name = type(store) is str and 0 < len(store) <= MAX_TEXT
+    return structs.replace(event, store=store) if is_name else event
 
 
 def _tidy(fields: dict[str, Any]) -> dict[str, Any]:
