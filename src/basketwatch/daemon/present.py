@@ -18,8 +18,8 @@ class Present:
 
     def note(self, batch: Batch, clear: float) -> None:
         """Take a batch before its output. All that Kafka had by the wall time `clear` is read."""
+        self._backlog |= bool(batch.records) and not self.reached
         if time.time() - clear > _BEHIND:
-            self._backlog |= bool(batch.records)
             self.reached, self._idle, self._behind = False, 0.0, time.monotonic()
             return
         self._idle += batch.idle
