@@ -1,12 +1,13 @@
 """Sales as frames that are easy to alter, and the history that a replay of them would write."""
 
+import shutil
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import polars as pl
 
 from basketwatch.engine.settings import EngineSettings
-from basketwatch.history.reader import History
+from basketwatch.history.reader import History, days_in
 from basketwatch.history.tables import DAILY, TIME
 from basketwatch.history.writer import Writer
 from basketwatch.master.data import MasterData, Product
@@ -32,7 +33,12 @@ class Sales:
         return replace(self, visits=visits, lines=lines, tries=tries)
 
     def written(self, folder):
-        Writer(folder).describe(EngineSettings(items=ItemSettings(level=self.level)), self.master)
+        """Write the history. Into one that has this master data, only the days are written."""
+        if not days_in(folder):
+            settings = EngineSettings(items=ItemSettings(level=self.level))
+            Writer(folder).describe(settings, self.master)
+        for day in days_in(folder):
+            shutil.rmtree(folder / str(day))
         visits = self.visits.with_columns(
             id=pl.col("visit").cast(str),
             sold=pl.col("visit").is_in(self.lines["visit"].implode()),

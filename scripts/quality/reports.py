@@ -35,6 +35,8 @@ HOLDING, STILL_LOWER = 0.8, 0.8
 """So many gaps must hold, and one holds if its rate stays at most this share of its peers'."""
 
 journey = cache(journey)
+scratch = cache(lambda level: TemporaryDirectory())
+"""A folder for the simulator, which is by style, and one for Complete Journey, by category."""
 
 
 class Plant(NamedTuple):
@@ -46,8 +48,7 @@ class Plant(NamedTuple):
 
 def ask(kind, sales, first, days):
     question = Question(level=sales.level, first=first, last=first + timedelta(days=days - 1))
-    with TemporaryDirectory() as folder:
-        return answer(kind, sales.written(Path(folder)), question).rows
+    return answer(kind, sales.written(Path(scratch(sales.level).name)), question).rows
 
 
 def bought(sales):
@@ -160,9 +161,38 @@ def fit_trial(sales, first, days):
     return trial
 
 
+def to_stores(random, sales):
+    homes = sales.visits.group_by("customer").agg(pl.col("store").mode().min()).sort("customer")
+    homes = homes.with_columns(pl.col("store").gather(random.permutation(len(homes))))
+    return replace(sales, visits=sales.visits.drop("store").join(homes, "customer"))
+
+
+def to_weeks(random, sales):
+    """Each household's weeks are dealt afresh."""
+    week = (pl.col("day") - sales.visits["day"].min()).dt.total_days() // 7
+    weeks = sales.visits.select(week.max()).item() + 1
+    orders = random.random((sales.visits["customer"].max() + 1, weeks)).argsort(axis=1)
+    customers, old = sales.visits.select("customer", week).to_numpy().T
+    moved = pl.duration(weeks=pl.Series(orders[customers, old] - old))
+    return replace(sales, visits=sales.visits.with_columns(pl.col("day", "time") + moved))
+
+
+def to_periods(random, sales):
+    """Each household comes in only one of the two periods."""
+    days = (sales.visits["day"].max() - sales.visits["day"].min()).days + 1
+    later = random.random(sales.visits["customer"].max() + 1) < 0.5
+    old = (sales.visits["day"] - sales.visits["day"].min()).dt.total_days().to_numpy()
+    new = old % (days // 2) + days // 2 * later[sales.visits["customer"].to_numpy()]
+    moved = pl.duration(days=pl.Series(new - old))
+    return replace(sales, visits=sales.visits.with_columns(pl.col("day", "time") + moved))
+
+
 def planted(arguments):
     """95% of what is planted is found unasked, with its money within 25%."""
     real = journey(arguments.journey), arguments.start + timedelta(days=QUARTER), QUARTER
+    # With its weeks dealt, the half-year has no seasons, whose money would be taken for an error.
+    half = real[0].between(arguments.start, 2 * QUARTER)
+    steady = to_weeks(np.random.default_rng(arguments.seed), half), *real[1:]
     start = START.replace(month=5)  # No season begins in the next eight weeks.
     chain = Chain(arguments.seed, 12, start, shoppers=500, reads=False)
     made = simulated(chain, 2 * MONTH), start.date() + timedelta(days=MONTH), MONTH
@@ -171,7 +201,7 @@ def planted(arguments):
         ("changes, simulator", change_trial, made),
         ("poor fits, simulator", fit_trial, made),
         ("gaps, Complete Journey", gap_trial, real),
-        ("changes, Complete Journey", change_trial, real),
+        ("changes, Complete Journey", change_trial, steady),
     ):
         trial, random = prepare(*data), Random(arguments.seed)
         for factor in FACTORS:
@@ -191,35 +221,14 @@ def dealt(arguments):
     """With households dealt to stores, or weeks, at random, a report has under 1 row on average."""
     year, random = journey(arguments.journey), np.random.default_rng(arguments.seed)
 
-    def to_stores(sales):
-        homes = sales.visits.group_by("customer").agg(pl.col("store").mode().min()).sort("customer")
-        homes = homes.with_columns(pl.col("store").gather(random.permutation(len(homes))))
-        return replace(sales, visits=sales.visits.drop("store").join(homes, "customer"))
-
-    def to_weeks(sales):
-        """Each household's weeks are dealt afresh."""
-        week = (pl.col("day") - arguments.start).dt.total_days() // 7
-        weeks = sales.visits.select(week.max()).item() + 1
-        orders = random.random((sales.visits["customer"].max() + 1, weeks)).argsort(axis=1)
-        customers, old = sales.visits.select("customer", week).to_numpy().T
-        moved = pl.duration(weeks=pl.Series(orders[customers, old] - old))
-        return replace(sales, visits=sales.visits.with_columns(pl.col("day", "time") + moved))
-
-    def to_periods(sales):
-        """Each household comes in only one of the two periods."""
-        days = (sales.visits["day"].max() - arguments.start).days + 1
-        later = random.random(sales.visits["customer"].max() + 1) < 0.5
-        old = (sales.visits["day"] - arguments.start).dt.total_days().to_numpy()
-        new = old % (days // 2) + days // 2 * later[sales.visits["customer"].to_numpy()]
-        moved = pl.duration(days=pl.Series(new - old))
-        return replace(sales, visits=sales.visits.with_columns(pl.col("day", "time") + moved))
-
     for kind, deal in (("gaps", to_stores), ("changes", to_weeks), ("changes", to_periods)):
         for days in (MONTH, QUARTER):
             before = days if kind == "changes" else 0
             sales = year.between(arguments.start, before + days)
             first = arguments.start + timedelta(days=before)
-            rows = [len(ask(kind, deal(sales), first, days)) for _ in range(arguments.deals)]
+            rows = [
+                len(ask(kind, deal(random, sales), first, days)) for _ in range(arguments.deals)
+            ]
             yield mean(rows) < 1, f"{kind}, {deal.__name__}, {days} days: {mean(rows):.2f} {rows}"
 
 

@@ -56,7 +56,7 @@ def test_an_average_of_one_peer_is_not_anonymous(shops):
         shops.add(store, 100 - sold, "", item)
     for anonymous, peer_rate in ((False, 0.7), (True, 0.4)):
         rows = shops.rows("conversion", "peer_rate", stores=("a",), anonymous_peers=anonymous)
-        assert rows == [(peer_rate,)]
+        assert rows == [(pytest.approx(peer_rate),)]
 
 
 def test_a_size_can_be_the_item(shops):

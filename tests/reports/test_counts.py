@@ -13,6 +13,8 @@ from basketwatch.engine.settings import EngineSettings
 from basketwatch.master.data import MasterData, Product
 from basketwatch.master.settings import ItemSettings
 from basketwatch.reports import KINDS, Period, Question, chance, frame, visits
+from basketwatch.reports.patterns import entries
+from basketwatch.visits.records import Line, Visit
 from tests.reports.shops import EARLIER, LATER, PRICE, Shops
 
 STYLE_OF = {"a1": "a", "a2": "a", "b1": "b", "c": "c", "bag": None}
@@ -40,6 +42,17 @@ def test_singles_and_pairs_equal_brute_force(tmp_path_factory, rows):
         counted = read.singles(read.stores).rows() + read.pairs(read.stores, 1).rows()
     found = {(read.store_names[s], *map(names.__getitem__, codes)): n for s, *codes, n in counted}
     assert (found, read.worth.sum()) == (expected, worth)
+
+
+def test_a_discount_lowers_the_worth_of_an_item_only_where_it_is_bought(shops):
+    lines = [
+        Line("", None, 0, -2, "tea"),
+        Line("", None, 1, 5, "tea"),
+        Line("", None, 0, -1, "jam"),
+    ]
+    shops.visits.append(Visit("a", "1", 1.8e9, lines))
+    found = entries(Period(shops.history(), Question()))
+    assert found.select("item", "tried", "utility").rows() == [("tea", False, 300)]
 
 
 @pytest.mark.parametrize("counts", [(0, 30, 40, 100), (20, 200, 400, 2000), (3, 50, 30, 60)])

@@ -20,6 +20,8 @@ RATIO = 0.75
 """A rate is worth a row if it is at most this share of the one that it is compared with."""
 LEAST_EXPECTED = 4
 """With fewer occurrences expected, not even none would be beyond chance."""
+LIFT = 1.5
+"""Two items go together if they share this many times the visits that chance would give."""
 TELLING = -log(0.01)
 """The surprise that one comparison needs when it is the only one."""
 
@@ -34,9 +36,12 @@ _LENIENCE = 4.5
 _PEERS_WEIGHT = 2
 
 
-def needed(expected: pl.Expr) -> pl.Expr:
-    """Give the surprise from which each comparison of a frame makes a row."""
-    weight = (expected / _AMPLE).clip(0, 1) ** _STEEPNESS
+def needed(expected: pl.Expr, interest: pl.Expr | float = 1.0) -> pl.Expr:
+    """Give the surprise from which each comparison of a frame makes a row.
+
+    A comparison whose `interest` is below 1 gets so much less of the allowance.
+    """
+    weight = interest * (expected / _AMPLE).clip(0, 1) ** _STEEPNESS
     share = _EVENLY / pl.len() + (1 - _EVENLY) * weight / (weight.sum() + _RESERVE)
     return (-(FALSE_ROWS * share).log()).clip(TELLING)
 

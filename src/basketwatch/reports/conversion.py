@@ -123,17 +123,16 @@ def _compared(
     )
     parts = [_against_category(pooled)] if several else []
     if by_store:
-        local = _against_category(table)
         elsewhere = _others("trials", "item") >= _ENOUGH_TRIALS
         if period.question.anonymous_peers:
             elsewhere &= pl.col("store").filter(~asked).len().over("item") != 1
-        local = local.with_columns(
-            peer_hits=pl.when(elsewhere).then(_others("hits", "item")).otherwise("peer_hits"),
-            peer_trials=pl.when(elsewhere).then(_others("trials", "item")).otherwise("peer_trials"),
-            peers=pl.when(elsewhere).then(pl.lit("at other stores")).otherwise("peers"),
-            middle=pl.when(~elsewhere).then("middle"),
-        )
-        parts.append(local.filter(asked))
+        against_stores = {
+            "peer_hits": _others("hits", "item"),
+            "peer_trials": _others("trials", "item"),
+            "peers": pl.lit("at other stores"),
+        }
+        local = table.with_columns(**against_stores, elsewhere=elsewhere).filter(asked)
+        parts += [local.filter("elsewhere"), _against_category(local).filter(~pl.col("elsewhere"))]
     return pl.concat(parts, how="diagonal").select(
         *("store", "item", "style", "price", "doubtful", "peers", "middle", *COUNTS),
         *("hits", "trials", "peer_hits", "peer_trials"),

@@ -7,7 +7,7 @@ import polars as pl
 
 from basketwatch.history.reader import RETURN_PERIOD
 from basketwatch.reports.period import Period
-from basketwatch.reports.visits import Visits
+from basketwatch.reports.visits import Visits, places_in
 
 COUNTS = ("tried", "bought", "brought_back", "sold", "returned", "repeats", "revenue")
 """`bought` and `brought_back` are of the visits that tried the item, and `sold` and `returned` of
@@ -44,8 +44,8 @@ class Outcomes:
         rows, codes = returns["row"].cast(pl.Int64).to_numpy(), returns["code"].to_numpy()
         keys, sale = visits.owners * width + visits.codes % width, visits.is_bought
         sales, tries, back = keys[sale], keys[~sale], rows * width + codes
-        bought = tries[np.append(sales, -1)[sales.searchsorted(tries)] == tries]
-        brought_back = back[np.append(bought, -1)[bought.searchsorted(back)] == back]
+        bought = tries[places_in(sales, tries)[1]]
+        brought_back = back[places_in(bought, back)[1]]
         counted = (tries, bought, brought_back, sales, back, back, sales)
         weights = (*[None] * 5, returns["repeats"].to_numpy(), visits.worth[sale])
         cells = len(visits.store_names) * width

@@ -13,6 +13,8 @@ from basketwatch.reports import chance
 from basketwatch.reports.visits import Flags, Integers, Visits
 
 _LEAST_COUNT = 10
+_LESSER_INTEREST = 0.05
+"""That of a pair which meets by chance, and of anything tried. They are many, and tell little."""
 _ALL = -1
 """In a frame: the store of a row that is over all stores, or the second code of a single item."""
 
@@ -63,8 +65,11 @@ class Shifts:
         odds = pl.col("visits_after") / (pl.col("visits_before") + pl.col("visits_after"))
         counts = counts.with_columns(odds=odds).filter(expected >= chance.LEAST_EXPECTED)
         self.comparisons = len(counts)
+        plain = pl.col("lift") < chance.LIFT
+        tried = pl.max_horizontal("a", "b") >= len(self.visits.items)
+        interest = pl.when(plain | tried).then(_LESSER_INTEREST).otherwise(1)
         # A share can rise or fall, and each way has half of the allowance.
-        needed = chance.needed((before + after) / (1 + chance.RATIO)) + log(2)
+        needed = chance.needed((before + after) / (1 + chance.RATIO), interest) + log(2)
         counts = counts.with_columns(needed=needed).filter(
             pl.min_horizontal(was, now) <= chance.RATIO * pl.max_horizontal(was, now)
         )
@@ -126,28 +131,26 @@ class Shifts:
 
     def _counts(self) -> pl.DataFrame:
         """Count each item and pair in both periods, in each store and in all together."""
-        visits, later = self.visits, pl.col("group") % 2
-        singles = visits.singles(self._groups).select(
-            "group", "a", b=pl.lit(_ALL, pl.Int64), count="count"
+        visits = self.visits
+        singles = visits.singles(self._groups).with_columns(b=pl.lit(_ALL, pl.Int64))
+        counts = pl.concat(
+            scope
+            for counted in (singles, visits.pairs(self._groups, _LEAST_COUNT))
+            for scope in _scopes(counted)[: len(visits.store_names)]
         )
-        counts = pl.concat([singles, visits.pairs(self._groups, _LEAST_COUNT)]).select(
-            "a",
-            "b",
-            store=pl.col("group") // 2,
-            before=pl.col("count") * (1 - later),
-            after=pl.col("count") * later,
-        )
-        sums = pl.sum("before", "after")
-        scopes = [counts.group_by("a", "b").agg(sums).with_columns(store=pl.lit(_ALL, pl.Int64))]
-        if len(visits.store_names) > 1:
-            scopes.append(counts.group_by("a", "b", "store").agg(sums))
-        frequent = pl.col("before") + pl.col("after") >= _LEAST_COUNT
-        counts = pl.concat([scope.filter(frequent) for scope in scopes], how="diagonal")
         totals = np.concatenate([self._totals, self._totals.sum(axis=1, keepdims=True)], axis=1)
         tried = counts.select(pl.max_horizontal("a", "b") >= len(visits.items)).to_series()
         before, after = totals[tried.cast(int).to_numpy(), counts["store"].to_numpy()].T
         counts = counts.with_columns(visits_before=before, visits_after=after)
-        return counts.filter((before > 0) & (after > 0))
+        both = pl.col("before") + pl.col("after")
+        alone = counts.filter(pl.col("b") == _ALL).select("store", "a", of_a=both)
+        visits_in_all = pl.col("visits_before") + pl.col("visits_after")
+        return (
+            counts.filter((before > 0) & (after > 0))
+            .join(alone, ["store", "a"])
+            .join(alone.rename({"a": "b", "of_a": "of_b"}), ["store", "b"], "left")
+            .with_columns(lift=both * visits_in_all / (pl.col("of_a") * pl.col("of_b")))
+        )
 
     def _visits_with(self, entries: Flags) -> Integers:
         holds = np.bincount(self.visits.owners[entries], minlength=len(self._groups)) > 0
@@ -157,3 +160,27 @@ class Shifts:
     def _stores_with(self, code: int) -> Flags:
         stores = self.visits.stores[self.visits.owners[self.visits.entries_of(code)]]
         return np.bincount(stores, minlength=len(self.visits.store_names)) > 0
+
+
+def _scopes(counted: pl.DataFrame) -> list[pl.DataFrame]:
+    """Sum counts that are sorted by items and group: over all stores, and then for each store."""
+    a, b, group, count = (counted[name].to_numpy() for name in ("a", "b", "group", "count"))
+    is_first = np.diff(a << 32 | b + 1, prepend=-1) != 0
+    totals, later = np.append(0, count.cumsum()), np.append(0, (count * (group & 1)).cumsum())
+    frames = []
+    for by_store in (False, True):
+        if by_store:
+            is_first |= np.diff(group >> 1, prepend=-1) != 0
+        bounds = np.append(np.flatnonzero(is_first), len(a))
+        kept = np.flatnonzero(np.diff(totals[bounds]) >= _LEAST_COUNT)
+        first, end = bounds[kept], bounds[kept + 1]
+        after = later[end] - later[first]
+        columns = {
+            "store": group[first] >> 1 if by_store else np.full(len(first), _ALL),
+            "a": a[first],
+            "b": b[first],
+            "before": totals[end] - totals[first] - after,
+            "after": after,
+        }
+        frames.append(pl.DataFrame(columns))
+    return frames

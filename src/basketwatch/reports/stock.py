@@ -8,8 +8,8 @@ from basketwatch.reports.period import Period
 from basketwatch.reports.visits import Flags, Integers, Visits
 
 LEAST_TOGETHER = 10
-_COMMON_RATE, _LIFT = 0.1, 1.5
-"""An item is an add-on if this share of the anchor's visits take it, or if it has this lift."""
+_COMMON_RATE = 0.1
+"""An item is an add-on if this share of the anchor's visits take it, or if the two go together."""
 _CELLS_AT_ONCE = 2**20
 
 
@@ -98,7 +98,7 @@ class Stock:
         total = counted.sum(axis=1)
         rate = pairs["chain"].to_numpy() / total
         share = sales.sum(axis=1) / ((sales > 0) @ self._receipts)
-        chosen = (rate >= _COMMON_RATE) | (rate >= _LIFT * share)
+        chosen = (rate >= _COMMON_RATE) | (rate >= chance.LIFT * share)
         if self._anonymous:
             chosen &= np.count_nonzero(counted[:, ~self._asked], axis=1) != 1
         often = visits >= np.where(chosen, chance.LEAST_EXPECTED / rate, np.inf)[:, None]

@@ -1,9 +1,10 @@
 """A period's visits as flat arrays of item codes, and the counts that reports take from them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from basketwatch.reports.period import Period
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-_PAIRS_AT_ONCE = 8_000_000
+_PAIRS_AT_ONCE = 24_000_000
 
 
 @dataclass(frozen=True)
@@ -55,22 +56,18 @@ class Visits:
                 (garments if tries else garments.clear()).select("visit", "sku").drop_nulls(),
             ]
         )
-        table = table.sort("visit").cast({"store": pl.Enum(table["store"].unique().sort())})
+        table = table.cast({"store": pl.Enum(table["store"].unique().sort())}).sort("visit")
         skus = pl.concat([sold["sku"].unique(), tried["sku"].unique()]).unique().sort()
-        bought, tried_codes = (_codes(rows["sku"], skus) for rows in (sold, tried))
-        numbers, known = pl.concat([sold["visit"], tried["visit"]]).to_numpy(), table["visit"]
-        owners = known.to_numpy().searchsorted(numbers)
+        parts = [sold, tried]
         # A running daemon may have written a visit's lines since its table of visits was read.
-        listed = np.append(known.to_numpy(), -1)[owners] == numbers
-        entries = (
-            owners,
-            np.append(bought, tried_codes + len(skus)),
-            np.append(_worth(sold, bought, skus, period, utility), np.zeros(len(tried), np.int64)),
-            np.append(sold["quantity"].to_numpy() > 0, np.ones(len(tried), np.bool_)),
+        owners, listed = places_in(
+            table["visit"].to_numpy(), pl.concat([rows["visit"] for rows in parts]).to_numpy()
         )
-        return cls(table, skus.to_list(), *(column[listed] for column in entries[:3]))._merged(
-            entries[3][listed]
-        )
+        bought, tried_codes = (_codes(rows["sku"], skus) for rows in parts)
+        worth = np.pad(_worth(sold, bought, skus, period, utility), (0, len(tried)))
+        read = cls(table, skus.to_list(), owners, np.append(bought, tried_codes + len(skus)), worth)
+        discounts = np.pad(sold["quantity"].to_numpy() == 0, (0, len(tried)))
+        return read._only(listed & ~discounts)._merged()._less(read._only(listed & discounts))
 
     def at_level(self, period: Period, level: str) -> "Visits":
         """Turn SKUs into the level's items, and leave out excluded products and bulk orders."""
@@ -115,22 +112,23 @@ class Visits:
 
     def singles(self, groups: Integers) -> pl.DataFrame:
         """Count the visits of each `group` that hold each item, `a`. Each visit has one group."""
-        width = 2 * len(self.items)
-        counts = _counted([groups[self.owners] * width + self.codes])
-        return counts.select(group=pl.col("key") // width, a=pl.col("key") % width, count="count")
+        size = int(groups.max(initial=0)) + 1
+        counts = _counted([self.codes * size + groups[self.owners]], 2 * len(self.items) * size)
+        return counts.select(group=pl.col("key") % size, a=pl.col("key") // size, count="count")
 
     def pairs(self, groups: Integers, least: int) -> pl.DataFrame:
         """As `singles`, for the codes `a` < `b` of items that are in `least` visits or more.
 
-        It takes O(pairs in the visits) time, and memory only for the distinct ones.
+        The rows are sorted by `a`, `b` and `group`. It takes O(pairs in the visits) time, and
+        memory only for the distinct ones.
         """
-        width = 2 * len(self.items)
+        width, size = 2 * len(self.items), int(groups.max(initial=0)) + 1
         common = self._only(np.bincount(self.codes)[self.codes] >= least)
-        heads = (groups[common.owners] * width + common.codes) * width
-        counts = _counted(heads[a] + common.codes[b] for a, b in _neighbours(common.owners))
+        firsts, seconds = common.codes * width * size + groups[common.owners], common.codes * size
+        keys = (firsts[a] + seconds[b] for a, b in _neighbours(common.owners))
         key = pl.col("key")
-        return counts.select(
-            group=key // width**2, a=key // width % width, b=key % width, count="count"
+        return _counted(keys, width * width * size).select(
+            group=key % size, a=key // (width * size), b=key // size % width, count="count"
         )
 
     @cached_property
@@ -142,20 +140,38 @@ class Visits:
         keys = np.sort(self.codes << 32 | np.arange(len(self.codes)))
         return keys & 0xFFFFFFFF, keys.searchsorted(np.arange(2 * len(self.items) + 1) << 32)
 
-    def _only(self, kept: Flags | Integers) -> "Visits":
-        owners, codes, worth = self.owners[kept], self.codes[kept], self.worth[kept]
+    @property
+    def _keys(self) -> Integers:
+        return self.owners * (2 * len(self.items)) + self.codes
+
+    def _only(self, kept: Flags) -> "Visits":
+        return self if kept.all() else self._taken(np.flatnonzero(kept))
+
+    def _taken(self, entries: Integers) -> "Visits":
+        owners, codes, worth = self.owners[entries], self.codes[entries], self.worth[entries]
         return replace(self, owners=owners, codes=codes, worth=worth)
 
-    def _merged(self, stands: Flags | None = None) -> "Visits":
-        """Sort the entries and add up the repeats. A discount, which `stands` not, needs a sale."""
-        keys = self.owners * (2 * len(self.items)) + self.codes
+    def _merged(self) -> "Visits":
+        """Sort the entries, and add up those of one item in one visit."""
+        keys = self._keys
         order = keys.argsort(stable=True)
-        heads = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        worth = np.add.reduceat(self.worth[order], heads)
-        merged = replace(self._only(order[heads]), worth=worth)
-        if stands is None or stands.all():
-            return merged
-        return merged._only(np.logical_or.reduceat(stands[order], heads))
+        is_first = np.diff(keys[order], prepend=-1) > 0
+        merged, repeats = self._taken(order[is_first]), np.flatnonzero(~is_first)
+        np.add.at(merged.worth, repeats - np.arange(len(repeats)) - 1, self.worth[order[repeats]])
+        return merged
+
+    def _less(self, discounts: "Visits") -> "Visits":
+        """Take each discount off the item that it names, if its visit bought that."""
+        if len(discounts.codes):
+            entries, bought = places_in(self._keys, discounts._keys)
+            np.add.at(self.worth, entries[bought], discounts.worth[bought])
+        return self
+
+
+def places_in(ordered: Integers, values: Integers) -> tuple[Integers, Flags]:
+    """Give the place of each value among ordered ones, none below 0, and whether it is there."""
+    places = ordered.searchsorted(values)
+    return places, np.append(ordered, -1)[places] == values
 
 
 def _codes(values: pl.Series, names: pl.Series) -> Integers:
@@ -187,18 +203,21 @@ def _neighbours(owners: Integers) -> Iterator[tuple[Integers, Integers]]:
         seconds = seconds + 1
 
 
-def _counted(runs: Collection[Integers] | Iterator[Integers]) -> pl.DataFrame:
-    """Count each `key`."""
+def _counted(runs: Iterable[Integers], limit: int) -> pl.DataFrame:
+    """Count each `key`, in order. All are below `limit`."""
+    kind = np.uint32 if limit < 2**32 else np.uint64  # The narrower sort twice as fast.
     counts = pl.DataFrame(schema={"key": pl.Int64, "count": pl.Int64})
-    waiting, size = [np.empty(0, np.int64)], 0
+    waiting: list[NDArray[Any]] = [np.empty(0, kind)]
 
     def added() -> pl.DataFrame:
         keys, numbers = np.unique(np.concatenate(waiting), return_counts=True)
-        new = pl.DataFrame({"key": keys, "count": numbers})
-        return pl.concat([counts, new]).group_by("key").sum() if len(counts) else new
+        new = pl.DataFrame({"key": keys.astype(np.int64), "count": numbers}).set_sorted("key")
+        if counts.is_empty():
+            return new
+        return counts.merge_sorted(new, "key").group_by("key", maintain_order=True).sum()
 
     for keys in runs:
-        waiting.append(keys)
-        if (size := size + len(keys)) > max(_PAIRS_AT_ONCE, len(counts)):
-            counts, waiting, size = added(), [keys[:0]], 0
+        waiting.append(keys.astype(kind))
+        if sum(map(len, waiting)) > max(_PAIRS_AT_ONCE, len(counts)):
+            counts, waiting = added(), waiting[:1]
     return added()
