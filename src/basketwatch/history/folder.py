@@ -45,7 +45,8 @@ class Folder:
         """Replace a file, such as "2026-03-14/lines-0.parquet", when the change ends."""
         staged = self.path / _WRITING / f"{name.replace('/', '+')}.new"
         if isinstance(content, pl.DataFrame):  # Polars would hide a full disk in its own error.
-            content.write_parquet(encoded := BytesIO(), row_group_size=_ROW_GROUP)
+            encoded, grouped = BytesIO(), len(content) > _ROW_GROUP
+            content.write_parquet(encoded, row_group_size=_ROW_GROUP, statistics=grouped)
             content = encoded.getvalue()
         staged.write_bytes(content)
 

@@ -28,13 +28,14 @@ def put_alerts(folder: Folder, entries: Sequence[Alerted], zone: Zones) -> None:
             *(_day(a.time, zone(a.store)), a.store, a.id, a.state, a.time, a.kind, a.scope),
             *(a.items, a.tried, a.message, json.encode(a.figures).decode()),
         )
-        for a in (entry.alert for entry in entries)
+        for a in {(e.alert.id, e.alert.state): e.alert for e in entries}.values()
     ]
     _merge(folder, "alerts", rows, lambda both: _once(both, "id", "state"))
 
 
 def put_rejects(folder: Folder, entries: Sequence[Rejected], zone: Zones) -> None:
-    rows = [(_day(r.time, zone(r.store)), r.store, r.time, r.source, r.reason) for r in entries]
+    last = list({(one.source, one.reason): one for one in entries}.values())[-MOST_REJECTS:]
+    rows = [(_day(r.time, zone(r.store)), r.store, r.time, r.source, r.reason) for r in last]
     _merge(folder, "rejects", rows, lambda both: _once(both, "source", "reason").tail(MOST_REJECTS))
 
 
@@ -64,15 +65,23 @@ def _once(rows: pl.LazyFrame, *key: str) -> pl.LazyFrame:
 def _merge(
     folder: Folder,
     table: DailyTable,
-    rows: Iterable[Row],
+    rows: Sequence[Row],
     settle: Callable[[pl.LazyFrame], pl.LazyFrame],
 ) -> None:
-    """Add the rows to their days' files. `settle` picks what stays of the old and the new."""
-    by_day: defaultdict[object, list[Row]] = defaultdict(list)
-    for row in rows:
-        by_day[row[0]].append(row)
-    for day, new in by_day.items():
+    """Add distinct rows to their days' files. `settle` picks what stays of the old and the new."""
+    if not rows:
+        return
+    columns = map(_column, DAILY[table].items(), zip(*rows, strict=True))
+    for (day,), new in pl.DataFrame(list(columns)).partition_by("day", as_dict=True).items():
         name = f"{day}/{table}-0.parquet"
-        old = scan([folder.path / name] if (folder.path / name).exists() else [], table)
-        both = pl.concat([old, pl.LazyFrame(new, DAILY[table], orient="row")])
-        folder.put(name, settle(both).collect())
+        if (folder.path / name).exists():
+            new = settle(pl.concat([scan([folder.path / name], table), new.lazy()])).collect()
+        folder.put(name, new)
+
+
+def _column(field: tuple[str, pl.DataType], values: Sequence[object]) -> pl.Series:
+    """Polars reads lists from JSON many times as fast as from Python."""
+    name, kind = field
+    if isinstance(kind, pl.List):
+        return pl.Series(name, [json.encode(one).decode() for one in values]).str.json_decode(kind)
+    return pl.Series(name, values, kind)
