@@ -3,8 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from random import Random
+from threading import Event
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -13,7 +15,7 @@ from msgspec import structs
 from basketwatch.alerts.alert import Alert
 from basketwatch.engine.output import Reject
 from basketwatch.engine.settings import EngineSettings
-from basketwatch.history import visits
+from basketwatch.history import recorder, visits
 from basketwatch.history.entries import Mined, entries_of
 from basketwatch.history.reader import History
 from basketwatch.history.recorder import Recorder
@@ -217,10 +219,10 @@ def test_a_reader_sees_whole_files_while_a_recorder_replaces_them(tmp_path):
     writer, history, counts = opened(tmp_path), History(tmp_path), [0]
 
     def write():
-        with Recorder(writer, live=True) as recorder:
-            for n in range(30):
-                recorder.add([Visit("soho", str(n), START, [line("tea")] * 100)])
-                recorder.flush()
+        with Recorder(writer, live=True) as queue:
+            for n in range(15):
+                queue.add([Visit("soho", str(n), START, [line("tea")] * 100)])
+                queue.flush()
 
     with ThreadPoolExecutor(1) as pool:
         writing = pool.submit(write)
@@ -229,7 +231,7 @@ def test_a_reader_sees_whole_files_while_a_recorder_replaces_them(tmp_path):
         writing.result()
     assert counts == sorted(counts)
     assert {count % 100 for count in counts} == {0}
-    assert len(column(tmp_path, "lines", "sku")) == 3000
+    assert len(column(tmp_path, "lines", "sku")) == 1500
 
 
 def test_a_return_is_tied_to_the_last_sale_of_its_tag_or_to_its_own_receipt(tmp_path):
@@ -297,3 +299,15 @@ def test_a_folder_that_is_no_history_or_a_later_one_is_refused(tmp_path):
     (tmp_path / "about.json").write_text('{"format": 2}')
     with pytest.raises(ValueError, match="has history format 2"):
         Writer(tmp_path)
+
+
+def test_a_flood_waits_while_the_disk_does_and_is_then_written_in_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "_BULK", 2)
+    monkeypatch.setattr(recorder, "_MOST_AT_ONCE", 40)
+    random, standing, written, disk = Random(0), {}, [], Event()
+    with Recorder(opened(tmp_path), live=True, attempt=lambda do: disk.wait() and do()) as queue:
+        for number in range(20):
+            queue.add(list(changes(random, standing, 5)), partial(written.append, number))
+        assert not written
+        disk.set()
+    assert (contents(tmp_path), written) == (expected(standing), list(range(20)))

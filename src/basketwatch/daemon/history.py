@@ -18,7 +18,7 @@ from basketwatch.daemon import logs
 from basketwatch.daemon.reloading import Setup
 from basketwatch.daemon.stage import Delta
 from basketwatch.daemon.watchdog import Watchdog
-from basketwatch.history.entries import Entry
+from basketwatch.history.entries import Entry, decode
 from basketwatch.history.recorder import Action, Recorder
 from basketwatch.history.settings import LOCK
 from basketwatch.history.writer import DamagedFileError, Writer
@@ -26,8 +26,6 @@ from basketwatch.kafka.publisher import Addressed
 from basketwatch.ledger import Change, Ledger
 
 _KIND = "history"
-
-decode = msgpack.Decoder(list[Entry]).decode
 
 
 class HistorySink(Protocol):

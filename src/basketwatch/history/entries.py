@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from basketwatch.alerts.alert import Alert
 from basketwatch.engine.output import Reject
@@ -36,6 +36,8 @@ class Mined(Struct, tag="mined", array_like=True):
 
 
 Entry = Visit | Cancelled | Alerted | Rejected | Mined
+
+decode = msgpack.Decoder(list[Entry]).decode
 
 
 def entries_of(records: Iterable[object], now: datetime | None = None) -> list[Entry]:

@@ -1,7 +1,6 @@
 """Puts alerts, rejects and patterns into their days. Writing them again changes nothing."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 

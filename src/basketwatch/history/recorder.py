@@ -8,13 +8,18 @@ from functools import partial
 from math import inf
 from typing import NamedTuple, Self
 
+from msgspec import msgpack
+
 from basketwatch.engine.settings import EngineSettings
-from basketwatch.history.entries import Entry
+from basketwatch.history.entries import Entry, decode
 from basketwatch.history.writer import Writer
 from basketwatch.master.data import MasterData
 
 _BULK = 25_000
-"""So many entries are written without further delay. With twice as many waiting, `add` blocks."""
+"""So many entries are written without further delay."""
+_MOST_AT_ONCE, _MOST_WAITING = 200_000, 2_000_000
+"""A reload can send a whole window again. It waits encoded, and is written in few large steps,
+since each rewrites every day of the window."""
 _REST, _LONGEST_REST, _BUSY_SHARE = 1.0, 4.0, 0.05
 """Each write replaces files. The rest after it keeps that to a small share of one core."""
 _MENDING_AT_CLOSE = 3.0
@@ -23,8 +28,12 @@ Action = Callable[[], None]
 
 
 class _Job(NamedTuple):
-    entries: list[Entry]
+    entries: list[Entry] | bytes
+    size: int
     then: Action | None
+
+    def decoded(self) -> list[Entry]:
+        return decode(self.entries) if isinstance(self.entries, bytes) else self.entries
 
 
 class Recorder:
@@ -66,31 +75,36 @@ class Recorder:
             raise self._failure
 
     def add(self, entries: list[Entry], then: Action | None = None) -> None:
-        """Queue entries, and call `then` once they are written. Raises what a write has raised."""
+        """Queue entries, and call `then` once they are written. Raises what a write has raised.
+
+        It blocks while too many are waiting.
+        """
+        most = _MOST_WAITING if self._live else 2 * _BULK
+        waiting = msgpack.encode(entries) if self._size > 2 * _BULK and self._live else entries
         with self._changed:
-            self._changed.wait_for(lambda: self._failure or self._size < 2 * _BULK)
+            self._changed.wait_for(lambda: self._failure or self._size < most)
             if self._failure:
                 raise self._failure
             if entries:
-                self._queue(_Job(entries, then))
+                self._queue(_Job(waiting, len(entries), then))
 
     def describe(
         self, settings: EngineSettings, master: MasterData, names: Mapping[str, str] = {}
     ) -> None:
         """Have what comes after this written under other settings and master data."""
         with self._changed:
-            self._queue(_Job([], partial(self._writer.describe, settings, master, names)))
+            self._queue(_Job([], 0, partial(self._writer.describe, settings, master, names)))
 
     def flush(self) -> None:
         """Wait until all that has been queued is written."""
         written = threading.Event()
         with self._changed:
-            self._queue(_Job([], written.set))
+            self._queue(_Job([], 0, written.set))
             self._changed.wait_for(lambda: self._failure or written.is_set())
 
     def _queue(self, job: _Job) -> None:
         self._jobs.append(job)
-        self._size += len(job.entries)
+        self._size += job.size
         if not job.entries or self._size >= _BULK or (self._live and len(self._jobs) == 1):
             self._changed.notify_all()
 
@@ -112,10 +126,12 @@ class Recorder:
             while True:
                 now, closed = time.monotonic(), self._closed < inf
                 if self._jobs and (closed or self._is_due(now)):
-                    jobs = [self._jobs.popleft()]
-                    while self._jobs and jobs[-1].entries:
+                    jobs, size = [self._jobs.popleft()], 0
+                    while (size := size + jobs[-1].size) < _MOST_AT_ONCE:
+                        if not (self._jobs and jobs[-1].size):
+                            break
                         jobs.append(self._jobs.popleft())
-                    self._size -= sum(len(job.entries) for job in jobs)
+                    self._size -= size
                     self._changed.notify_all()
                     return jobs
                 if self._writer.unmended and now < self._closed + _MENDING_AT_CLOSE:
@@ -131,7 +147,7 @@ class Recorder:
 
     def _write(self, jobs: list[_Job]) -> None:
         began = time.monotonic()
-        if entries := [entry for job in jobs for entry in job.entries]:
+        if entries := [entry for job in jobs for entry in job.decoded()]:
             self._attempt(partial(self._writer.write, entries))
             if self._keep is not None:
                 self._attempt(partial(self._writer.forget, self._keep))

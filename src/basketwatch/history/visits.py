@@ -64,15 +64,17 @@ def upsert(
         "lines": rows.named(lines, retired),
         "tries": rows.named(rows.tries(visits), retired),
     }
-    touched = {*standing["part"].unique(), *(number // PART for number in gone)}
+    touched: dict[int, list[int]] = {part: [] for part in standing["part"].unique()}
+    for number in gone:
+        touched.setdefault(number // PART, []).append(number)
     for table, new in tables.items():
         picked, owners = rows.of_visits(new["at"].to_numpy(), standing["at"].to_numpy())
         shared = standing.select(name for name in DAILY[table] if name not in new)
         ordered = new[picked].hstack(shared[owners]).select(DAILY[table].names())
         of_rows = standing["part"].to_numpy()[owners]
-        for part in touched:
+        for part, replaced in touched.items():
             first, end = of_rows.searchsorted([part, part + 1])
-            _rewrite(folder, table, part, gone, ordered[first:end])
+            _rewrite(folder, table, part, replaced, ordered[first:end])
 
 
 def _stored(folder: Folder, keys: pl.DataFrame) -> pl.DataFrame:

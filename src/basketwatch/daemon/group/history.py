@@ -10,9 +10,8 @@ from typing import Any
 from msgspec import DecodeError, msgpack
 
 from basketwatch.daemon import logs
-from basketwatch.daemon.history import decode
 from basketwatch.daemon.intake import source_of
-from basketwatch.history.entries import Entry
+from basketwatch.history.entries import Entry, decode
 from basketwatch.history.recorder import Recorder
 from basketwatch.kafka.publisher import CONTINUED
 from basketwatch.kafka.reader import Position
