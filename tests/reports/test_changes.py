@@ -49,7 +49,7 @@ def test_a_fall_has_a_negative_worth_and_a_sentence(shops):
     assert shops.rows("changes", "worth", "sentence") == [
         (
             -160 * PRICE,
-            "At a, visits that bought gin and tonic fell from 10% to 2% of receipts (100 to 20): "
+            "Visits that bought gin and tonic fell from 10% to 2% of receipts (100 to 20): "
             "about 80 fewer than at the earlier rate, worth 1,600.00.",
         )
     ]
@@ -59,6 +59,15 @@ def test_a_fall_has_a_negative_worth_and_a_sentence(shops):
 def test_one_customers_new_habit_is_no_change(steady, customer, changes):
     steady.add("a", 50, "gin tonic", customer=customer)
     assert len(steady.rows("changes")) == changes
+
+
+def test_wholesale_orders_make_no_combinations(shops):
+    goods = [f"g{number}" for number in range(151)]
+    shops.add("a", 20, " ".join(goods), day=EARLIER)
+    for day in (EARLIER, LATER):
+        for item in goods:
+            shops.add("a", 30, item, day=day)
+    assert shops.rows("changes") == []
 
 
 def test_a_store_that_opens_with_its_own_range_is_no_change(steady):

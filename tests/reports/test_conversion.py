@@ -2,6 +2,7 @@ import pytest
 
 from basketwatch.master.data import MasterData, Product
 from basketwatch.reports import Question, conversion_table
+from basketwatch.visits.records import Line, Visit
 from tests.reports.shops import LATER, PRICE
 
 ROW = "store", "item", "tried", "bought", "returned"
@@ -36,6 +37,7 @@ def test_a_style_that_fits_badly_in_all_sizes_and_stores_is_one_row(shops):
     assert row.sentence.startswith(
         "Across stores, 24 of 240 tries of coat led to a sale (10%), against 50% for other wear"
     )
+    assert shops.rows("conversion", *ROW, stores=("a",)) == [("a", "coat", 60, 6, 0)]
     assert sorted(shops.rows("conversion", "item", level="sku")) == [(f"coat-{s}",) for s in "LMS"]
 
 
@@ -79,6 +81,17 @@ def test_returns_need_no_fitting_room_and_count_by_customers(shops, customer, ro
         shops.add("a", 2, item, returned=item != "vase")
     shops.add("a", 30, "vase", returned=True, customer=customer)
     assert shops.rows("conversion", *ROW) == rows
+
+
+def test_the_money_lost_to_returns_is_what_was_refunded(shops):
+    shops.add("a", 100, "vase")
+    shops.add("a", 300, "lamp")
+    for number in range(40):
+        refund = Line("vase", None, -1, -2.5, "vase")
+        shops.visits.append(Visit("a", f"refund {number}", shops.visits[0].time, [refund]))
+    assert shops.rows("conversion", "returned", "missed") == [
+        (40, pytest.approx(40 * 250, rel=0.05))
+    ]
 
 
 def test_receipts_alone_give_an_empty_report_that_says_why(shops):

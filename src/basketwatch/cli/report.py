@@ -108,6 +108,8 @@ def _show(shown: "Report", count: int) -> None:
     if not count:
         console().print(plain(shown.note), soft_wrap=True)
         return
-    console().print(table("", [">", ""], enumerate((row.sentence for row in shown.rows), 1)))
+    sentences = table("", [">", ""], enumerate((row.sentence for row in shown.rows), 1))
+    sentences.show_header = False
+    console().print(sentences)
     if count > len(shown.rows):
         say(f"These are the first {len(shown.rows):,} of {count:,}: `--top` gives more.", "dim")

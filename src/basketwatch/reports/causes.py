@@ -90,7 +90,8 @@ class _Rows:
         trend, variance, covered = 0.0, 0.0, False
         for row in self._alike(shift, set(shift.codes)):
             if _includes(row, shift):
-                before, after = row.before - shift.before + 0.5, row.after - shift.after + 0.5
+                before = max(row.before - shift.before, 0) + 0.5
+                after = max(row.after - shift.after, 0) + 0.5
                 if before + after < shift.before + shift.after and row.store == shift.store:
                     return True
                 trend += log(after * row.visits_before / (before * row.visits_after))

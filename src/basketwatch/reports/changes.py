@@ -11,7 +11,7 @@ from basketwatch.reports.period import NoVisitsError, Period, Question, days_bef
 from basketwatch.reports.rows import Change, Report
 from basketwatch.reports.shifts import Shift, Shifts
 from basketwatch.reports.visits import Visits
-from basketwatch.reports.wording import Words, days, places
+from basketwatch.reports.wording import Words, days
 
 _LEAST_DAYS_BEFORE = 7
 
@@ -35,7 +35,7 @@ def changes(history: History, question: Question) -> Report:
     for row, shift in rows:
         running = calendar.promotions(row.store, row.items + row.tried, first_before, period.last)
         row.promotion = _explanation(running, shift, shifts, periods)
-        row.sentence = _in_words(row, shift.excess, words)
+        row.sentence = _in_words(row, shift.excess, len(visits.store_names), words)
     return words.report(
         "changes",
         period.level,
@@ -102,11 +102,14 @@ def _explanation(
     return None
 
 
-def _in_words(row: Change, excess: float, words: Words) -> str:
-    where = f"at {places([row.store])}" if row.store else "across stores"
+def _in_words(row: Change, excess: float, stores: int, words: Words) -> str:
+    several = len({*row.items, *row.tried}) > 1
+    where = words.where(
+        row.store, stores, "across the stores that sell " + ("them" if several else "it")
+    )
     before, after = row.before / row.visits_before, row.after / row.visits_after
     text = sentence(
-        f"{where}, visits that {words.visits_that(row.items, row.tried)} "
+        f"{where}visits that {words.visits_that(row.items, row.tried)} "
         f"{'rose' if excess > 0 else 'fell'} from {percent(before)} to {percent(after)} of "
         f"{'fittings' if row.tried else 'receipts'} ({row.before:,} to {row.after:,}): about "
         f"{abs(round(excess)):,} {'more' if excess > 0 else 'fewer'} than at the earlier rate"

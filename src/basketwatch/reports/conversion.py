@@ -1,8 +1,4 @@
-"""Conversion: what is tried and not bought, or bought and returned, more than its peers are.
-
-An item over several stores is held against the other items of its category. An item in one store is
-held against itself in the other stores, or against its category there if only that store has it.
-"""
+"""Conversion: what is tried and not bought, or bought and returned, more than its peers are."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,24 +7,12 @@ import polars as pl
 
 from basketwatch.alerts.wording import counted, percent, sentence
 from basketwatch.history.reader import History
-from basketwatch.reports import chance
-from basketwatch.reports.outcomes import COUNTS, Outcomes
+from basketwatch.reports import chance, peers
+from basketwatch.reports.outcomes import Outcomes
+from basketwatch.reports.peers import NOT_BOUGHT, PROBLEMS, RETURNED
 from basketwatch.reports.period import Period, Question
 from basketwatch.reports.rows import PoorFit, Report
-from basketwatch.reports.wording import Words, places
-
-NOT_BOUGHT, RETURNED = "not bought", "returned"
-
-_ENOUGH_PEERS = 100
-"""A category is the peer group once its other items have this many tries or sales."""
-_ENOUGH_TRIALS = 20
-
-_KEPT = pl.col("bought") - pl.col("brought_back")
-_PROBLEMS = {
-    NOT_BOUGHT: (_KEPT, pl.col("tried")),
-    RETURNED: (pl.min_horizontal("returned", "sold"), pl.col("sold")),
-}
-"""The hits and the trials of each."""
+from basketwatch.reports.wording import Words
 
 Finding = dict[str, Any]
 
@@ -40,13 +24,15 @@ def conversion(history: History, question: Question) -> Report:
         [question.level] if question.level else list(filter(period.has_level, ("style", "sku")))
     )
     outcomes = Outcomes(period)
-    tables = {level: _described(period, outcomes, level) for level in levels}
+    tables = {level: outcomes.at_level(level) for level in levels}
     compared = pl.concat(
-        _compared(period, table, problem).with_columns(level=pl.lit(level))
+        peers.compared(period, table, problem).with_columns(level=pl.lit(level))
         for level, table in tables.items()
-        for problem in _PROBLEMS
+        for problem in PROBLEMS
     )
-    compared = compared.unique(["store", "item", "problem"], keep="last", maintain_order=True)
+    if len(levels) > 1:  # A product that has no style of its own is at both levels.
+        level = pl.col("level")
+        compared = compared.filter((level == "sku") | (level == "style").all().over("item"))
     found = [one for one in _distinct(list(_judged(compared))) if period.is_wanted([one["item"]])]
     found.sort(key=lambda one: (-one["missed"], -one["lost"], one["store"] or "", one["item"]))
     words = Words(period, (one["item"] for one in found), priced=outcomes.priced)
@@ -54,7 +40,7 @@ def conversion(history: History, question: Question) -> Report:
         if_empty = "Nothing was tried in a fitting room or returned in this period."
     else:
         if_empty = "No item is left unbought or returned more than its peers, beyond chance."
-    rows = [_row(one, words) for one in found]
+    rows = [_row(one, outcomes.stores, words) for one in found]
     return words.report("conversion", " and ".join(levels), rows, if_empty)
 
 
@@ -64,9 +50,8 @@ def conversion_table(history: History, question: Question) -> pl.DataFrame:
     `returned` is of those `bought`, and `rate` is the share of tries that were bought and kept.
     """
     period = Period(history, question)
-    table = _described(period, Outcomes(period), period.level)
-    compared = _compared(period, table, NOT_BOUGHT, by_store=len(period.stores) == 1)
-    whole = compared.filter(pl.col("store").is_null() | (compared["store"].null_count() == 0))
+    compared = peers.compared(period, Outcomes(period).at_level(period.level), NOT_BOUGHT)
+    whole = compared.unique("item", keep="first")
     items = [item for item in whole["item"] if period.is_wanted([item])]
     return (
         whole.filter(pl.col("item").is_in(items))
@@ -81,84 +66,6 @@ def conversion_table(history: History, question: Question) -> pl.DataFrame:
             peer_rate=pl.col("peer_rate").fill_nan(None),
         )
         .sort(-pl.col("tried"), "item")
-    )
-
-
-def _described(period: Period, outcomes: Outcomes, level: str) -> pl.DataFrame:
-    """Add each item's `style`, `category` and usual `price`."""
-    products = period.products.group_by(item=pl.col(level)).agg(
-        style=pl.min("style") if level in ("sku", "style") else pl.lit(None, pl.String),
-        category=pl.min("category") if level in ("sku", "style") else pl.lit(None, pl.String),
-        price=pl.mean("price"),
-        listed=pl.any("listed"),
-    )
-    paid = (pl.sum("revenue") / pl.sum("sold")).over("item").fill_nan(None)
-    # The tills may well sell under its SKU what the readers see under an unlisted barcode.
-    unlisted = pl.col("item").str.contains(r"^\d{14}$") & pl.col("listed").ne_missing(True)
-    return (
-        outcomes.at_level(level)
-        .join(products, "item", "left")
-        .with_columns(
-            style=pl.coalesce("style", "item"),
-            price=pl.coalesce(paid, "price", 0),
-            doubtful=unlisted & (pl.sum("sold").over("item") == 0) & products["listed"].any(),
-        )
-        .drop("listed")
-    )
-
-
-def _compared(
-    period: Period, table: pl.DataFrame, problem: str, *, by_store: bool = True
-) -> pl.DataFrame:
-    """Give each item's `hits` and `trials` and its peers', in each asked store and in them all."""
-    hits, trials = _PROBLEMS[problem]
-    table = table.with_columns(hits=hits, trials=trials).filter(pl.col("trials") > 0)
-    asked = pl.col("store").is_in(period.stores) | (not period.stores)
-    several = (len(period.stores) != 1 and table["store"].n_unique() > 1) or not by_store
-    pooled = (
-        table.filter(asked)
-        .group_by("item")
-        .agg(pl.sum(*COUNTS, "hits", "trials"), pl.first("style", "category", "price", "doubtful"))
-        .with_columns(store=pl.lit(None, pl.String))
-    )
-    parts = [_against_category(pooled)] if several else []
-    if by_store:
-        elsewhere = _others("trials", "item") >= _ENOUGH_TRIALS
-        if period.question.anonymous_peers:
-            elsewhere &= pl.col("store").filter(~asked).len().over("item") != 1
-        against_stores = {
-            "peer_hits": _others("hits", "item"),
-            "peer_trials": _others("trials", "item"),
-            "peers": pl.lit("at other stores"),
-        }
-        local = table.with_columns(**against_stores, elsewhere=elsewhere).filter(asked)
-        parts += [local.filter("elsewhere"), _against_category(local).filter(~pl.col("elsewhere"))]
-    return pl.concat(parts, how="diagonal").select(
-        *("store", "item", "style", "price", "doubtful", "peers", "middle", *COUNTS),
-        *("hits", "trials", "peer_hits", "peer_trials"),
-        peer_rate=pl.col("peer_hits") / pl.col("peer_trials"),
-        problem=pl.lit(problem),
-    )
-
-
-def _others(column: str, *group: str) -> pl.Expr:
-    counts = pl.col(column) * ~pl.col("doubtful")
-    return counts.sum().over(*group) - counts
-
-
-def _against_category(table: pl.DataFrame) -> pl.DataFrame:
-    kind = "store", "category"
-    enough = pl.col("category").is_not_null() & (_others("trials", *kind) >= _ENOUGH_PEERS)
-    peers = {
-        f"peer_{name}": pl.when(enough).then(_others(name, *kind)).otherwise(_others(name, "store"))
-        for name in ("hits", "trials")
-    }
-    label = pl.when(enough).then("category").otherwise(pl.lit("items"))
-    rates = (pl.col("hits") / pl.col("trials")).filter(pl.col("trials") >= _ENOUGH_TRIALS)
-    middle = pl.when(enough).then(rates.median().over(kind)).otherwise(rates.median().over("store"))
-    several = pl.when(enough).then(rates.len().over(kind)).otherwise(rates.len().over("store")) >= 5
-    return table.with_columns(
-        **peers, peers="for other " + label, middle=pl.when(several).then(middle)
     )
 
 
@@ -179,7 +86,8 @@ def _judged(compared: pl.DataFrame) -> Iterator[Finding]:
         if one["surprise"] >= one["needed"]:
             expected = one["peer_rate"] * one["trials"]
             one["lost"] = chance.shrunk(abs(expected - one["hits"]), max(expected, one["hits"]))
-            one["missed"] = round(one["lost"] * one["price"])
+            refund = one["problem"] == RETURNED and one["refunded"] / one["returned"]
+            one["missed"] = round(one["lost"] * (refund or one["price"]))
             yield one
 
 
@@ -211,10 +119,10 @@ def _includes(whole: Finding, part: Finding) -> bool:
     return items and whole["store"] in (None, part["store"])
 
 
-def _row(one: Finding, words: Words) -> PoorFit:
+def _row(one: Finding, stores: int, words: Words) -> PoorFit:
     (name,) = words.names([one["item"]])
     name = f"size {name}" if one["level"] == "size" else name
-    where = f"at {places([one['store']])}" if one["store"] else "across stores"
+    where = words.where(one["store"], stores)
     rate, returns = one["hits"] / one["trials"], one["problem"] == RETURNED
     if returns:
         fact = f"{one['hits']:,} of {counted(one['sold'], 'purchase')} of {name} were returned"
@@ -234,7 +142,7 @@ def _row(one: Finding, words: Words) -> PoorFit:
         peer_rate=one["peer_rate"],
         missed=one["missed"],
         sentence=sentence(
-            f"{where}, {fact} ({percent(rate)}), against {percent(one['peer_rate'])} "
+            f"{where}{fact} ({percent(rate)}), against {percent(one['peer_rate'])} "
             f"{one['peers']}: about {counted(round(one['lost']), 'sale')} "
             f"{'lost' if returns else 'missed'}{words.worth(one['missed'])}"
         ),

@@ -41,7 +41,7 @@ def gaps(history: History, question: Question) -> Report:
     level = question.level or next(filter(period.has_level, ("category", "style", "sku")))
     skus = Visits.read(period, period.first, None, tries=False)
     visits = skus.at_level(period, level)
-    stock = Stock(period, skus, visits, level)
+    stock = Stock(period, skus, visits.ordinary(), level)
     compared = stock.comparisons()
     found = _distinct(list(_judged(visits, stock, compared)))
     found = [one for one in found if period.is_wanted((one.anchor, one.add_on))]

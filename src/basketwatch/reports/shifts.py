@@ -135,7 +135,7 @@ class Shifts:
         singles = visits.singles(self._groups).with_columns(b=pl.lit(_ALL, pl.Int64))
         counts = pl.concat(
             scope
-            for counted in (singles, visits.pairs(self._groups, _LEAST_COUNT))
+            for counted in (singles, visits.ordinary().pairs(self._groups, _LEAST_COUNT))
             for scope in _scopes(counted)[: len(visits.store_names)]
         )
         totals = np.concatenate([self._totals, self._totals.sum(axis=1, keepdims=True)], axis=1)

@@ -69,8 +69,9 @@ class Stock:
             self._sales[self._rows[add_on]] - hits,
             self._receipts - self._sales[self._rows[anchor]],
         )
-        counts, peers = np.array(alone), self.sellers(anchor, add_on)
+        counts, peers = np.array(alone).clip(0), self.sellers(anchor, add_on)
         peers[store] = False
+        counts[0] = counts.min(axis=0)
         lower, higher = counts[:, store].tolist(), counts[:, peers].sum(axis=1).tolist()
         return chance.far_lower(lower, higher, 1) >= chance.TELLING
 

@@ -16,6 +16,8 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 _PAIRS_AT_ONCE = 24_000_000
+_MOST_ITEMS = 150
+"""A visit with more is a wholesale order or a day's total, in which everything meets everything."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,10 @@ class Visits:
             sizes = np.bincount(visits.owners[visits.is_bought], minlength=len(self.table))
             visits = visits._only(sizes[visits.owners] <= bulk)
         return visits
+
+    def ordinary(self) -> "Visits":
+        """Leave out the entries of the largest visits, which should not decide what is compared."""
+        return self._only((np.bincount(self.owners) <= _MOST_ITEMS)[self.owners])
 
     @property
     def is_bought(self) -> Flags:

@@ -32,6 +32,12 @@ class Words:
         parts = ((verb, of) for verb, of in (("tried", tried), ("bought", items)) if of)
         return " and ".join(f"{verb} {wording.listed(self.names(of))}" for verb, of in parts)
 
+    def where(self, store: str | None, stores: int, several: str = "across stores") -> str:
+        """Open a sentence with its place, unless the period has only one of `stores`."""
+        if stores == 1 and not self._period.stores:
+            return ""
+        return f"at {places([store])}, " if store else f"{several}, "
+
     def worth(self, minor_units: int, before: str = ", worth ") -> str:
         """Give a clause with an amount, or nothing if the receipts have no amounts."""
         return f"{before}{self._money(minor_units)}" if self._priced else ""
