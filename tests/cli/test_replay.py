@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import polars as pl
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.events.formats.native import encode
 from basketwatch.events.types import Read
+from basketwatch.history.reader import History
 from basketwatch.simulator.chain import Chain
 from scripts.benchmarks import recount
 from tests.cli.commands import Replayed, basketwatch
@@ -123,11 +125,11 @@ def test_a_replay_that_stops_leaves_the_earlier_results(tmp_path, monkeypatch, f
 
     out = tmp_path / "out"
     Replayed(out, written(tmp_path / "events.jsonl", [sale("1", 0, "cap")]))
-    before = {path: path.read_bytes() for path in out.iterdir()}
+    before = {path: path.is_file() and path.read_bytes() for path in out.rglob("*")}
     monkeypatch.setattr(SnapshotJob, "attempt", fail)
     other = written(tmp_path / "other.jsonl", [sale("2", 0, "belt")])
     assert basketwatch("replay", other, "--out", out).status != 0
-    assert {path: path.read_bytes() for path in out.iterdir()} == before
+    assert {path: path.is_file() and path.read_bytes() for path in out.rglob("*")} == before
 
 
 @pytest.mark.parametrize(
@@ -169,3 +171,21 @@ def test_complete_journey_by_store_equals_an_independent_count(public_data, tmp_
     january.write_parquet(path := tmp_path / "january.parquet")
     replayed = Replayed(tmp_path / "out", path, "--class", "store", "--every", "30d")
     assert_as_recounted(replayed, recount.complete_journey(path))
+
+
+def test_the_history_is_replaced_whole_and_is_never_read_as_input_or_put_over_a_users_folder(
+    tmp_path,
+):
+    def ids(folder):
+        return History(folder).scan("visits").collect()["id"].to_list()
+
+    (inputs := tmp_path / "in").mkdir()
+    Replayed(out := tmp_path / "out", written(tmp_path / "old.jsonl", [sale("old", -90_000, "a")]))
+    shutil.copytree(out / "history", inputs / "history")
+    written(inputs / "new.jsonl", [sale("new", 0, "a")])
+    assert len(Replayed(out, inputs).transactions) == 1
+    assert ids(out) == ["new"]
+
+    (out / "history" / "about.json").rename(own := out / "history" / "own.json")
+    assert "is not a replay's" in Replayed(out, inputs).outcome.err
+    assert own.exists()

@@ -289,7 +289,9 @@ def test_alerts_rejects_and_each_days_last_patterns_are_kept_once(tmp_path):
 def test_old_days_are_forgotten(tmp_path):
     writer = opened(tmp_path)
     writer.write([Visit("soho", "1", START + n * DAY, [line("tea")]) for n in range(5)])
+    (notes := tmp_path / "2026-03-02" / "notes.txt").touch()
     writer.forget(2 * DAY)
+    assert [path.name for path in tmp_path.glob("2026-03-0[23]/*")] == [notes.name]
     assert History(tmp_path).days() == [date(2026, 3, day) for day in (4, 5, 6)]
 
 

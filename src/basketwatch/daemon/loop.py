@@ -92,6 +92,7 @@ class Loop:
         for step in steps:
             self._collect(step, wait=True)
             self._commit_if_due()
+            self.report(False, 0)
             if self.stopping.is_set():
                 return
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import polars as pl
 
-from basketwatch.history.reader import days_in
+from basketwatch.history.reader import days_in, parts
+from basketwatch.history.tables import DAILY
 
 _ROW_GROUP = 16_384
 """Rows are sorted by store, so a query of one store reads only a group or two of each file."""
@@ -65,9 +66,12 @@ class Folder:
         return None
 
     def forget(self, before: date) -> None:
-        for day in days_in(self.path):
-            if day < before:
-                shutil.rmtree(self.path / str(day))
+        """Delete the tables of earlier days, and nothing else that their folders may hold."""
+        for day in (day for day in days_in(self.path) if day < before):
+            for path in [path for table in DAILY for path in parts(self.path, day, table)]:
+                path.unlink()
+            with suppress(OSError):
+                (self.path / str(day)).rmdir()
 
     def _publish(self) -> None:
         shutil.rmtree(self.path / _WRITING, ignore_errors=True)

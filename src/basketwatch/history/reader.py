@@ -9,7 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import polars as pl
-from msgspec import json
+from msgspec import DecodeError, Struct, json
 
 from basketwatch.history import calendar
 from basketwatch.history.settings import ABOUT, FOLDER
@@ -28,6 +28,10 @@ RETURN_PERIOD = timedelta(days=90)
 """How long before a return its sale is looked for."""
 
 
+class _Versioned(Struct):
+    format: int
+
+
 class History:
     """Reads a history, or the folder that holds one: a replay's results or a state directory.
 
@@ -41,7 +45,10 @@ class History:
                 f"{folder} holds no history: give the folder that `replay --out` wrote, "
                 "or the config of a daemon that has run"
             )
-        found = json.decode((self.folder / ABOUT).read_bytes())["format"]
+        try:
+            found = json.decode((self.folder / ABOUT).read_bytes(), type=_Versioned).format
+        except DecodeError as error:
+            raise ValueError(f"{self.folder / ABOUT} is not a history's: {error}") from None
         if found != FORMAT:
             raise ValueError(
                 f"{self.folder} has history format {found}, and this basketwatch reads format "
