@@ -53,6 +53,11 @@ def trade(visits=90):
     return in_order(events)
 
 
+def observed(visit):
+    lines = [(line.code, line.tag, line.quantity, line.amount, line.sku) for line in visit.lines]
+    return lines, [(f.id, f.end, [(g.tag, g.sku) for g in f.garments]) for f in visit.fittings]
+
+
 class Reader:
     """Follows an engine's output as a user of its topics and its history would."""
 
@@ -76,9 +81,9 @@ class Reader:
             elif isinstance(record, Retract):
                 del self.transactions[key]
             elif isinstance(record, Visit):
-                self.visits[key] = record
+                self.visits[key] = record.time, *observed(record)
             elif isinstance(record, Cancelled):
-                assert self.visits.pop(key).time == record.time
+                assert self.visits.pop(key)[0] == record.time
         self.disk.store(self.engine.ledger)
         return self
 

@@ -61,7 +61,7 @@ class Exits:
         self, tag: str, code: str, place: str, time: float, rssi: float, now: float
     ) -> None:
         passages = self.passages
-        passage, now = passages.all.get(tag), max(now, time)
+        passage, now = passages.all.get(tag), now if now > time else time
         if passage is None:
             if tag in self._sold:
                 self._leave_paid(tag, place, time, rssi, now)

@@ -71,7 +71,8 @@ class ShopFloor:
             del self._rooms[removed.room]
 
     def _kind(self, garment: Lingering) -> Kind | None:
-        is_long = garment.now - garment.since >= self._limit()
+        seconds, settings = garment.now - garment.since, self._long_stay
+        is_long = seconds >= settings.after and seconds >= settings.ratio * self._usual()
         alone_for = garment.now - min(garment.alone_since, garment.now)
         if garment.abandoned and garment.alone_since == inf:
             alone_for = inf
@@ -84,9 +85,6 @@ class ShopFloor:
         durations = sorted(self._durations)
         is_known = len(durations) >= _FEWEST_FITTINGS
         return durations[int(_USUAL_SHARE * (len(durations) - 1))] if is_known else inf
-
-    def _limit(self) -> float:
-        return max(self._long_stay.after, self._long_stay.ratio * self._usual())
 
     def _cause(self, kind: Kind, garment: Lingering) -> str:
         """The next customer's alert is not held back by this one's."""

@@ -32,15 +32,22 @@ class SoldTags:
         self._rows = rows
         self._keys = sorted(rows, key=float)
         self._until = float(self._keys[-1]) if rows else 0.0
+        self._found: tuple[str, ...] = ()
+        """The last few that were found: a door reads each tag several times."""
         self._all = bytearray().join(map(rows.__getitem__, self._keys))
 
     def __contains__(self, tag: str) -> bool:
-        return _find(self._all, _digest(tag)) >= 0
+        return tag in self._found or self._look_up(tag)
+
+    def _look_up(self, tag: str) -> bool:
+        if is_sold := _find(self._all, _digest(tag)) >= 0:
+            self._found = (tag, *self._found[:7])
+        return is_sold
 
     def add(self, tags: list[str], time: float) -> None:
         rows, keys = self._rows, self._keys
         if time >= self._until:
-            self._until = (time // _PERIOD + 1) * _PERIOD
+            self._found, self._until = (), (time // _PERIOD + 1) * _PERIOD
             keys.append(f"{self._until:.0f}")
             rows[keys[-1]] = bytearray()
             while float(keys[0]) < time - REMEMBERED:
@@ -50,7 +57,7 @@ class SoldTags:
             rows[keys[-1]] += digests
 
     def discard(self, tag: str) -> None:
-        digest = _digest(tag)
+        digest, self._found = _digest(tag), ()
         while (at := _find(self._all, digest)) >= 0:
             del self._all[at : at + 4]
             for key in self._keys:

@@ -48,6 +48,7 @@ class StoreRules:
         name, settings = store.name, shared.settings
         section = self.section = Section(context.ledger, name)
         self._alerts, self._sales, self._run = alerts, shared.sales, shared.guard.run
+        self._guard = shared.guard
         self._tag, self._watch_exit = context.catalog.tag, settings.unsold_exit.enabled
         sources, hours = section.mutable("source", Feed), OpeningHours.of(name, context.classifier)
         self._silence = Silence(hours, settings.silence, sources, alerts, shared.lulls)
@@ -171,19 +172,23 @@ class StoreRules:
         self.due = min(self.due, max(self._silence.due, self._retry["silence"]))
 
     def _follow(self, reads: list[Sighting], now: float) -> None:
-        exits, passages = self._exits, self._exits.passages.all
+        exits, passages, is_wrong = self._exits, self._exits.passages, self._clocks.is_wrong
         for time, epc, zone, place, rssi, item in reads:
+            if zone != "exit" and not passages.all:
+                continue
             if time >= self.due:
                 self.advance(time)
-            if zone != "exit":
-                if passages and (tag := self._tag(epc)) in passages:
-                    self._run("unsold_exit", exits.read_inside, tag, place or zone, time, now)
-                    self._plan()
-            elif not self._clocks.is_wrong(place := place or zone):
-                tag, due = self._tag(epc), exits.passages.due
-                self._run("unsold_exit", exits.read_at_exit, tag, item, place, time, rssi, now)
-                if exits.passages.due != due:
-                    self._plan()
+            tag, place, due = self._tag(epc), place or zone, passages.due
+            try:
+                if zone != "exit":
+                    if tag in passages.all:
+                        exits.read_inside(tag, place, time, now)
+                elif not is_wrong(place):
+                    exits.read_at_exit(tag, item, place, time, rssi, now)
+            except Exception as error:
+                self._guard.record("unsold_exit", error)
+            if passages.due != due:
+                self._plan()
 
     def _plan(self) -> None:
         self.due = min([max(rule.due, self._retry[name]) for name, rule in self._rules.items()])

@@ -82,7 +82,7 @@ class Assembly:
         dates = self._dates
         first = self._first = dates.arrivals
         dates.wall = not_after - HOUR
-        store_named, index, others, oldest = self.stores.get, -1, 0, max(dates.oldest, UNSET)
+        store_named, index, others, oldest = self.stores.get, -1, 0, dates.oldest
         zone, epoch = EPOCH.tzinfo, EPOCH
         for index, event in enumerate(decoded):
             if type(event) is Read:
@@ -109,7 +109,7 @@ class Assembly:
             elif not isinstance(event, Read):
                 arrival = Arrival(first + index, event.store, event.time.timestamp(), id=event.id)
                 yield from self._take(arrival, not_after, event if type(event) is Sale else None)
-            others, oldest = others + 1, max(dates.oldest, UNSET)
+            others, oldest = others + 1, dates.oldest
         self._tally["used"] += index + 1 - others
         dates.count_arrivals(index + 1)
         dates.name_sources(first, source)
@@ -186,7 +186,7 @@ class Assembly:
         if horizon <= before + HOUR:
             return False
         self._dates.horizon = horizon
-        if is_due := before == -inf or horizon // _FORGET_EVERY > before // _FORGET_EVERY:
+        if is_due := horizon // _FORGET_EVERY > before // _FORGET_EVERY:
             self._cashier.forget(horizon)
             self._currencies.forget(horizon)
             self.stores.forget(horizon, keep)

@@ -17,8 +17,6 @@ from basketwatch.visits.records import Line
 
 MAX_CLASSES = 20_000
 
-_LARGEST = Decimal(MAX_UTILITY)
-
 
 class Cashier:
     """Checks each sale against the limits and the assortment, and reads it by the catalog."""
@@ -31,6 +29,7 @@ class Cashier:
         self._tally, self._barcodes = context.tally, context.barcodes
         self._classes = ledger.table("class", "", float)
         self._worth = lru_cache(1 << 15)(self._item_and_utility)
+        self._is_whole = lru_cache(1 << 17)(self._catalog_has_all)
         keys = ledger.table("key", "", bytes)
         if settings.visits.customer_key:
             self._key = customer_key(settings.visits.customer_key.value)
@@ -93,9 +92,10 @@ class Cashier:
             sent.item or "", sent.epc and catalog.tag(sent.epc), quantity, amount, rate
         )
         if line.item:
-            self._barcodes.notice(line.sku)
-            if catalog.lacks_margin(line.sku):
-                self._tally["lines without a margin"] += 1
+            if not self._is_whole(line.sku):
+                self._barcodes.notice(line.sku)
+                if catalog.lacks_margin(line.sku):
+                    self._tally["lines without a margin"] += 1
         elif line.is_refund:
             self._tally["refund lines"] += 1
         else:
@@ -118,6 +118,9 @@ class Cashier:
             return "", 0
         worth = Decimal(repr(amount or 0)) * rate
         return item, self._catalog.utility(sku, Decimal(repr(quantity)), worth)
+
+    def _catalog_has_all(self, sku: str) -> bool:
+        return not (self._catalog.lacks_barcode(sku) or self._catalog.lacks_margin(sku))
 
     def _attributes(self, sale: Sale) -> dict[str, str]:
         attributes = {}
@@ -157,8 +160,8 @@ def currency_code(text: str) -> str:
 
 
 def _number(value: Decimal) -> float:
-    if value.is_finite() and value.copy_abs() <= _LARGEST:
-        return float(value)
+    if value.is_finite() and -MAX_UTILITY <= (number := float(value)) <= MAX_UTILITY:
+        return number
     raise ValueError(f"a quantity or amount is not a number within ±{MAX_UTILITY:,}")
 
 

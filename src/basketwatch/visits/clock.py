@@ -69,8 +69,8 @@ class ChainClock(Struct, array_like=True, gc=False):
 
     def time_after(self, last: Activity) -> float:
         """Give the time of a store that has had no events since these."""
-        by_others = min(last.clock + self.swept - last.elapsed - _CAP, self.now)
-        return max(last.clock + (self.idle - last.idle), by_others)
+        time, passed = last.clock + (self.idle - last.idle), self.swept - last.elapsed - _CAP
+        return max(time, min(last.clock + passed, self.now)) if passed > 0 else time
 
     def is_active(self, last: Activity) -> bool:
         return self.swept - last.elapsed < _ACTIVE and last.clock > -inf

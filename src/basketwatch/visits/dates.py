@@ -24,6 +24,7 @@ from basketwatch.visits.arrival import Arrival, Mark
 from basketwatch.visits.first_present import FEW, first_present
 from basketwatch.visits.receipts import Receipt
 from basketwatch.visits.records import Line
+from basketwatch.visits.refusals import UNSET
 from basketwatch.visits.skew import FAR, MAX_SKEW
 
 MAX_HELD = 50_000
@@ -73,6 +74,7 @@ class Dates:
 
     def __init__(self, ledger: Ledger, present: float, reach: float) -> None:
         self.reach, self._times = reach, ledger.table("time", "", float)
+        self._horizon = self._times.get("horizon", UNSET)
         table = ledger.mutable("dates", "", _Progress)
         self._progress = table.setdefault("", _Progress(present))
         self._leads = ledger.mutable("lead", "", _Lead)
@@ -102,16 +104,17 @@ class Dates:
 
     @property
     def oldest(self) -> float:
-        return max(self._progress.present - self.reach, self._times.get("horizon", -inf))
+        oldest, horizon = self._progress.present - self.reach, self._horizon
+        return oldest if oldest > horizon else horizon
 
     @property
     def horizon(self) -> float:
         """What came before this time has been forgotten, so an event that old is refused."""
-        return self._times.get("horizon", -inf)
+        return self._horizon
 
     @horizon.setter
     def horizon(self, time: float) -> None:
-        self._times["horizon"] = time
+        self._horizon = self._times["horizon"] = time
 
     @property
     def arrivals(self) -> int:

@@ -83,8 +83,8 @@ class Rooms:
                 if now > due:
                     self.expire(now)
                     due = self.due
-            tag, own, room = identity(epc), None, place if zone == "fitting" else None
-            for stay in stays_of(tag, ()):
+            own, room = None, place if zone == "fitting" else None
+            for stay in stays_of(tag := identity(epc), ()):
                 if stay.room == room:
                     own = stay
                 elif rssi > stay.rssi and rssi and stay.rssi:
@@ -126,8 +126,6 @@ class Rooms:
     def expire(self, now: float) -> None:
         """End the stays that have been silent, or there too long, by `now`."""
         deadlines, silence = self._deadlines, self._silence
-        if self._state.now < now < inf:
-            self._state.now = now
         while self.due < now:
             due, room, tag, stay = deadlines[0]
             if stay.reads and stay.last - stay.first > self._lingering:
@@ -146,7 +144,7 @@ class Rooms:
                 stay.due = (stay.counted if stay.reads else stay.heard) + silence
                 heapreplace(deadlines, (stay.due, room, tag, stay))
             self.due = deadlines[0][0] if deadlines else inf
-            if room in self._state.garments and not _is_open(stay):
+            if (stay.abandoned or not stay.reads) and room in self._state.garments:
                 self._settle(room)
 
     def occupied(self) -> tuple[Room, ...]:

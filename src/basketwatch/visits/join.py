@@ -50,9 +50,10 @@ class Join:
     def sell(self, key: str, receipt: Receipt, *, has_rooms: bool) -> None:
         """Make a visit of a receipt that has been filed, with the fittings that it claims."""
         purchases = receipt.purchases()
-        if len(purchases) < len(receipt.lines()) and has_rooms:
+        if has_rooms and len(purchases) < len(receipt.lines()):
             self.outlet.note_returns(receipt, stand=True)
-        if not self.may_claim(receipt):
+        is_plain = purchases and not (self._bulk or receipt.added_to)
+        if not (is_plain or self.may_claim(receipt)):
             self._tally["bulk orders"] += bool(
                 purchases and not (receipt.added_to or receipt.published)
             )

@@ -19,7 +19,7 @@ from basketwatch.visits.claims import EARLY
 from basketwatch.visits.context import Context
 from basketwatch.visits.currencies import Currencies
 from basketwatch.visits.receipts import Receipt
-from basketwatch.visits.records import Line
+from basketwatch.visits.records import Line, Visit
 from basketwatch.visits.stays import Fitting, Garment
 from basketwatch.visits.store import Store
 
@@ -93,7 +93,9 @@ class Rederivation:
         entries, receipts = join.unclaimed.read(start, end), join.receipts.read(start, end)
         fittings = [entry.fitting for entry in entries]
         fittings += [fitting for _, receipt in receipts for fitting in receipt.fittings]
+        given = len(self._context.output)
         if self._regroup(store, fittings) | self._reread_lines(store, receipts):
+            self._drop_unchanged_visits(store, given, receipts)
             # Joining afresh may have brought fittings here from receipts that are not yet read.
             since = start - self._context.settings.visits.link - EARLY
             fittings = [entry.fitting for entry in join.unclaimed.read(since, end)]
@@ -113,6 +115,21 @@ class Rederivation:
             output += [join.outlet.visit(key, one) for key, one in receipts if one.published]
         store.put_away()
         return len(entries) + len(receipts)
+
+    def _drop_unchanged_visits(
+        self, store: Store, given: int, before: list[tuple[str, Receipt]]
+    ) -> None:
+        """A visit need not be given out again if only the way in which it is mined has changed."""
+        output, visit = self._context.output, store.join.outlet.visit
+        known = {key: _observed(visit(key, one)) for key, one in before if one.published}
+        kept = []
+        for record in output[given:]:
+            if not isinstance(record, Visit):
+                kept.append(record)
+            elif known.get(record.id) != (observed := _observed(record)):
+                known[record.id] = observed
+                kept.append(record)
+        output[given:] = kept
 
     def _regroup(self, store: Store, fittings: list[Fitting]) -> bool:
         """Give fittings the products that their tags now name. Say whether any has changed."""
@@ -139,6 +156,11 @@ class Rederivation:
                 if receipt.counted or receipt.published:
                     join.sell(key, receipt, has_rooms=store.has_rooms)
         return changed
+
+
+def _observed(visit: Visit) -> object:
+    tries = [(fitting.id, [(g.tag, g.sku) for g in fitting.garments]) for fitting in visit.fittings]
+    return [line.sku for line in visit.lines], tries
 
 
 def _reread(garment: Garment, catalog: Catalog) -> Garment:

@@ -5,6 +5,7 @@ to -37 dBm at best. Two hundred tags around it were read about 4 times each, at 
 stock is faint, or it comes again and again and looks less like a try than the room's garments do.
 """
 
+from bisect import bisect_right
 from math import inf
 from statistics import median
 from typing import NamedTuple
@@ -24,6 +25,7 @@ _SAMPLES_KEPT, _SAMPLE_EVERY, _RANK = 12, 2 * MINUTE, 3
 _RETURNING, _RESIDENT, _RETURNING_FOR = 3, 15, HOUR
 """So many stays of a tag in a room, over so long, are suspect, and so many more so."""
 _STAY_KEPT, _RETURNING_KEPT = 6 * HOUR, 18 * HOUR
+_REVIEW_HOLDS = 7 * DAY
 _ALL_ROOMS = "\0"
 
 
@@ -55,6 +57,8 @@ class Level(Struct, array_like=True, gc=False):
     strength: float = 0
     dwell: float = 0
     samples: list[Sample] = []
+    reviewed: Sample = Sample(-inf, -inf, 0.0)
+    """The highest level at which past garments have lately been judged again."""
 
 
 _UNKNOWN = Level()
@@ -66,6 +70,7 @@ class Stock:
     def __init__(self, section: Section) -> None:
         self._histories = section.table("room tag", History)
         self._levels = section.mutable("room level", Level)
+        self._standards: dict[str, tuple[float, float]] = {}
         self.changed_since = inf
         """The earliest garment that may have turned out to be stock. The caller resets this."""
 
@@ -101,17 +106,19 @@ class Stock:
 
     def learn(self, room: str, garment: Garment) -> None:
         """Take the first stay that a tag has had in a room as a sample of what is tried there."""
+        new = Sample(garment.last, garment.strength or -inf, garment.last - garment.first)
         for name in (room, _ALL_ROOMS):
             level = self._levels.get(name) or self._levels.setdefault(name, Level())
             samples = level.samples
-            new = Sample(garment.last, garment.strength or -inf, garment.last - garment.first)
             if samples and abs(new.time - samples[-1].time) < _SAMPLE_EVERY:
                 time, strength, dwell = samples[-1]
-                samples[-1] = Sample(time, max(strength, new.strength), max(dwell, new.dwell))
+                if new.strength > strength or new.dwell > dwell:
+                    samples[-1] = Sample(time, max(strength, new.strength), max(dwell, new.dwell))
                 continue
             samples.append(new)
+            self._standards.clear()
             del samples[:-_SAMPLES_KEPT]
-            if len(samples) >= _RANK and _has_risen(level):
+            if len(samples) >= _RANK and _has_risen(level, new.time):
                 self.changed_since = min(self.changed_since, garment.first - DAY / 2)
 
     def is_inside(self, room: str, rssi: float) -> bool:
@@ -121,9 +128,7 @@ class Stock:
 
     def is_stock(self, room: str, tag: str, first: float, last: float, strength: float) -> bool:
         """Whether a stay was too faint for a try, or just another of a tag that keeps returning."""
-        own, rooms = self._levels.get(room, _UNKNOWN), self._levels.get(_ALL_ROOMS, _UNKNOWN)
-        usual = max(own.strength or -inf, (rooms.strength or -inf) - FAINT / 2)
-        dwell = max(own.dwell, rooms.dwell)
+        usual, dwell = self._standards.get(room) or self._standard(room)
         is_short = last - first < dwell / 2
         if strength and strength < usual - (FAINT if is_short else 1.5 * FAINT):
             return True
@@ -143,19 +148,34 @@ class Stock:
         is_brief = its_dwell < (max(dwell / 2, MINUTE) if is_resident else dwell / 4)
         return is_always_there or is_brief
 
+    def _standard(self, room: str) -> tuple[float, float]:
+        """Give the strength and dwell that a room's stays are held to: its own, or all rooms'."""
+        own, rooms = self._levels.get(room, _UNKNOWN), self._levels.get(_ALL_ROOMS, _UNKNOWN)
+        usual = max(own.strength or -inf, (rooms.strength or -inf) - FAINT / 2)
+        self._standards[room] = usual, max(own.dwell, rooms.dwell)
+        return self._standards[room]
+
     def forget(self, before: float) -> None:
+        self._standards.clear()
         for key in [key for key, old in self._histories.items() if _kept_until(old) < before]:
             del self._histories[key]
 
 
-def _has_risen(level: Level) -> bool:
+def _has_risen(level: Level, now: float) -> bool:
     """Work a level out from its samples, and say whether more may now fall short of it."""
-    strength, dwell = level.strength, level.dwell
-    strengths = sorted([sample.strength for sample in level.samples])
+    _, strengths, dwells = map(sorted, zip(*level.samples, strict=True))
     strong = strengths[-_RANK]
-    level.strength = median([s for s in strengths if s > strong - FAINT]) if strong > -inf else 0.0
-    level.dwell = sorted([sample.dwell for sample in level.samples])[-_RANK]
-    return (level.strength or -inf) > (strength or -inf) + FAINT / 3 or level.dwell > 1.5 * dwell
+    level.strength, level.dwell = 0.0, dwells[-_RANK]
+    if strong > -inf:
+        level.strength = median(strengths[bisect_right(strengths, strong - FAINT) :])
+    time, strength, dwell = level.reviewed
+    present = Sample(now, level.strength or -inf, level.dwell)
+    if now > time + _REVIEW_HOLDS and time > -inf:
+        level.reviewed = present
+    elif present.strength > strength + FAINT / 3 or present.dwell > 1.5 * dwell:
+        level.reviewed = Sample(now, max(strength, present.strength), max(dwell, present.dwell))
+        return True
+    return False
 
 
 def _key(room: str, tag: str) -> str:

@@ -26,7 +26,7 @@ from basketwatch.visits.store_state import StoreState
 
 MAX_WAITING = 200_000
 
-_STRIDE, _BATCH = 2 * MINUTE, 128
+_STRIDE, _BATCH = 4 * MINUTE, 256
 """Reads gather for this long, or to this many, unless a receipt or a tick comes sooner."""
 _GATHER = 1.0
 """A tick, too, lets them gather for this long. Only a receipt is in a hurry."""
@@ -91,15 +91,20 @@ class Store:
         state = self.state
         self._catch_up()
         if arrival.read:
-            is_full = arrival.time > state.buffer_until or len(state.reads) >= state.buffer_size
             state.reads.append(arrival.read)
-            if not is_full:
-                return True
         elif arrival.id and not self.inbox.take(arrival):
             return False
         else:
             self._move_to(arrival.receipt.time if arrival.receipt else arrival.time)
-        self._release()
+            if state.receipts:
+                due = state.receipts[0][0] + self._lateness
+                state.buffer_until = min(state.buffer_until, due)
+                state.deadline = min(state.deadline, due)
+        is_due = max(arrival.time, state.clock) > state.buffer_until
+        if is_due or len(state.reads) > state.buffer_size:
+            self._release()
+        elif arrival.read:
+            return True
         state.activity = self._chain.note(state.activity, state.clock)
         return True
 
@@ -172,8 +177,9 @@ class Store:
 
     def _release(self) -> None:
         """Assemble everything that is earlier than the watermark."""
-        self._sort_reads()
         state, lateness, rooms = self.state, self._lateness, self.rooms
+        if state.reads:
+            self._sort_reads()
         clock, reads = state.clock, state.reads
         crowded = len(reads) + len(state.receipts) >= MAX_WAITING
         self._assemble(nextafter(clock, inf) if crowded else clock - lateness)
@@ -195,23 +201,42 @@ class Store:
         self._output.append(ClockOffset(self.name, device, "walks", offset, self.state.rooms.now))
 
     def _assemble(self, until: float) -> None:
-        receipts, join, rooms = self.state.receipts, self.join, self.state.rooms
+        state, join = self.state, self.join
+        receipts = state.receipts
         while receipts and receipts[0][0] < until:
             time, void, name = due = heappop(receipts)
             if receipts and receipts[0] == due:
                 continue  # a further part of the same receipt
-            self._read(nextafter(time, inf))
-            self._close_fittings(time)
+            self._advance(nextafter(time, inf), time)
             if void:
                 receipt = join.receipts.get(key := key_of_void(join.receipts, name, time))
                 join.void(key, time)
                 if receipt:
-                    self._output.append(Voided(self.name, receipt, rooms.now))
+                    self._output.append(Voided(self.name, receipt, state.rooms.now))
             elif (receipt := join.receipts.get(name)) and not receipt.voided:
                 self._sell(name, receipt)
-        self._read(until)
-        self._close_fittings(until)
-        self._review(until)
+        self._advance(until, until)
+        if (
+            state.unreviewed < inf
+            or self._stock.changed_since < inf
+            or self.offsets.changed_since < inf
+        ):
+            self._review(until)
+
+    def _advance(self, reads_until: float, now: float) -> None:
+        """Assemble the reads before one time, and end what has run out by another."""
+        state, rooms = self.state, self.rooms
+        if state.reads and state.reads[0][0] < reads_until:
+            self._read(reads_until)
+        if state.rooms.now < now < inf:
+            state.rooms.now = now
+        if rooms.due < now:
+            rooms.expire(now)
+        if rooms.closed:
+            self._offer_fittings()
+        if self.join.unclaimed.due < now:
+            self._review(now)
+            self.join.expire(now)
 
     def _sell(self, key: str, receipt: Receipt) -> None:
         join, rooms = self.join, self.rooms
@@ -220,7 +245,7 @@ class Store:
                 if purchase.tag and purchase.item:
                     rooms.sell(purchase.tag, receipt.time)
             if rooms.closed:
-                self._close_fittings(receipt.time)
+                self._offer_fittings()
                 receipt = join.receipts.get(key) or receipt
         self._output.append(Paid(self.name, receipt, self.state.rooms.now))
         join.sell(key, receipt, has_rooms=has_rooms)
@@ -238,8 +263,6 @@ class Store:
     def _read(self, until: float) -> None:
         state = self.state
         waiting = state.reads
-        if not waiting or waiting[0][0] >= until:
-            return
         count = bisect_left(waiting, (until,))
         reads = waiting[:count]
         del waiting[:count]
@@ -267,14 +290,8 @@ class Store:
                     Shelf(classifier.scope(self.name), item, where, self._shelf_day)
                 )
 
-    def _close_fittings(self, now: float) -> None:
-        rooms, join = self.rooms, self.join
-        rooms.expire(now)
-        if rooms.closed:
-            for fitting in rooms.closed:
-                self._output.append(Fitted(self.name, fitting.end - fitting.start))
-                join.offer(fitting)
-            rooms.closed.clear()
-        if join.unclaimed.due < now:
-            self._review(now)
-            join.expire(now)
+    def _offer_fittings(self) -> None:
+        for fitting in self.rooms.closed:
+            self._output.append(Fitted(self.name, fitting.end - fitting.start))
+            self.join.offer(fitting)
+        self.rooms.closed.clear()
