@@ -16,6 +16,7 @@ from basketwatch.master.classes import Classifier
 from basketwatch.master.data import MasterData, Product
 from basketwatch.master.levels import LEVELS
 from basketwatch.mining.drift.pairs import Periods
+from basketwatch.mining.window import window
 from basketwatch.visits.records import Add, Measures, Retract, Watermark
 from tests.visits.scenes import Disk, configured
 
@@ -160,11 +161,11 @@ def test_a_window_that_is_derived_again_equals_a_fresh_one_and_says_nothing_mean
     assert {owner for _, owner, _ in stage.disk}.isdisjoint({"ginza", "umeda"})
 
 
-@pytest.mark.parametrize(("window", "size"), [(20, 20), ("30s", 30)])
+@pytest.mark.parametrize(("extent", "size"), [(20, 20), ("30s", 30)])
 @pytest.mark.usefixtures("small_pages")
-def test_a_window_is_made_shorter_in_slices_with_no_snapshot_between(window, size):
+def test_a_window_is_made_shorter_in_slices_with_no_snapshot_between(extent, size):
     stage = Stage(mining={"min_count": 2}).apply(*(visit(n, n + 0.5, ["a-1"]) for n in range(100)))
-    stage.apply(Watermark({"ginza": 100})).reconfigure(mining={"window": window, "min_count": 25})
+    stage.apply(Watermark({"ginza": 100})).reconfigure(mining={"window": extent, "min_count": 25})
     lengths = [
         len(stage.apply(Watermark({"ginza": 100 + n / 99})).scopes["all"]) for n in range(15)
     ]
@@ -194,6 +195,17 @@ def test_what_is_always_returned_is_found_though_no_size_has_thirty_tries(level,
     assert [(one.kind, one.tried, one.figures["bought"]) for one in stage.alerts()] == [
         ("low_conversion", named, 0)
     ]
+
+
+def test_a_new_watch_counts_a_large_window_in_slices_while_it_moves(monkeypatch):
+    monkeypatch.setattr(window, "_SLICE", 10)
+    monkeypatch.setattr(scope, "_LONG_JOURNAL", 4)
+    stage = Stage(mining={"window": 100}).apply(*(visit(n, n, ["a-1"]) for n in range(100)))
+    watch = {"name": "w", "items": ["a"], "count": 1}
+    stage.reconfigure(mining={"window": 100}, alerts={"watch": [watch]})
+    for n in range(100, 120):
+        stage.apply(visit(n, n, ["b-1"]), Watermark({"ginza": n}))
+    assert [(one.time.timestamp(), one.figures["count"]) for one in stage.alerts()] == [(108, 91)]
 
 
 @pytest.mark.parametrize("level", LEVELS)

@@ -53,6 +53,8 @@ class LowConversion:
 
     def review(self, now: float) -> None:
         for cause, alert in self._alerts.of_kind("low_conversion"):
+            if self._tries.journal.behind:
+                return
             self._tries.catch_up()
             level = LEVELS.index(str(alert.figures.get("level", LEVELS[self._levels.mined])))
             rates, peers = self._compare(level, alert.tried)

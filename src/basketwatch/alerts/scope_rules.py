@@ -21,7 +21,7 @@ _REVIEW = 5 * MINUTE
 
 
 class ScopeRules:
-    """Each rule counts the window when it is made, and then follows the window's journal.
+    """The rules follow the window's journal. What it held before, they count a slice a watermark.
 
     Only `judge` and `advance` raise or resolve alerts, so a transaction that is retracted to be
     added again moves none.
@@ -49,7 +49,15 @@ class ScopeRules:
         )
         self._value = HighValue(settings.high_value.utility, miner, alerts, words)
         self._watches = Watches(settings.watch, subjects, traffic.stores, armed, alerts, words)
-        self._review_due = -inf
+        self._review_due, self._behind = -inf, True
+        self.count_older()
+
+    def count_older(self) -> None:
+        """Count a slice of what the window held when the rules were made."""
+        if self._behind:
+            self._run("low_conversion", self.tries.count_older)
+            self._run("watch", self._watches.count_older)
+            self._behind = self.tries.journal.behind or self._watches.journal.behind
 
     def catch_up(self) -> None:
         """Read the rest of the journal, which is about to be cleared."""
@@ -83,6 +91,8 @@ class ScopeRules:
 
     def finish(self) -> None:
         """Do the work that is left over for later watermarks."""
+        while self._behind:
+            self.count_older()
         self._run("patterns", self.drift.finish)
 
     def _resolve_orphans(self, time: float) -> None:

@@ -19,7 +19,6 @@ from basketwatch.master.levels import CATEGORY, SKU
 from basketwatch.mining.arrays import at_least
 from basketwatch.mining.compiled import Int32s, Int64s, Records, in_place_kernel, step
 from basketwatch.mining.vocabulary import Vocabulary
-from basketwatch.mining.window.reading import between
 from basketwatch.mining.window.window import Cursor
 
 KEPT, TRIED = 0, 1
@@ -36,12 +35,14 @@ class Tries:
 
     def __init__(self, subjects: Subjects, stores: Vocabulary) -> None:
         self._subjects, self._stores, self._window = subjects, stores, subjects.miner.window
-        self._journal = Cursor(self._window)
+        self.journal = Cursor(self._window, whole=True)
         self.counts = np.zeros((1, ROLE, 2), np.int64)
         self.by_store = np.zeros((0, 2), np.int64)
         """The fittings that a receipt claimed, and all the fittings."""
         self._suspects = np.zeros((_MOST_SUSPECTS, 2), np.int32)
-        self._count(between(self._window.state, -np.inf, np.inf), 0, 0.0)
+
+    def count_older(self) -> None:
+        self._count(self.journal.take_older(), 0, 0.0)
 
     def catch_up(self, least: int = 0, ratio: float = 0.0) -> list[list[int]]:
         """Count what has entered and left. With `least`, list the last visit's suspects.
@@ -49,8 +50,8 @@ class Tries:
         A suspect is an item code and a level. It was tried `least` times, and was kept at most
         `ratio` times as often as the rest of its category, or as all the rest.
         """
-        count = self._count(self._journal.take(), least, ratio)
-        return self._suspects[:count].tolist() if count else []
+        count = self._count(self.journal.take(), least, ratio)
+        return self._suspects[:count].tolist() if count and not self.journal.behind else []
 
     def _count(self, steps: Int32s, least: int, ratio: float) -> int:
         if FITTING not in self._subjects.miner.items:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 from fractions import Fraction
-from math import inf
 
 from basketwatch.alerts import wording
 from basketwatch.alerts.alert import Figures
@@ -17,7 +16,6 @@ from basketwatch.master.catalog import Catalog
 from basketwatch.master.data import MasterData
 from basketwatch.mining.drift.kernels import ALL
 from basketwatch.mining.vocabulary import Vocabulary
-from basketwatch.mining.window.reading import between
 from basketwatch.mining.window.window import Cursor
 
 _MARGIN = Fraction(1, 10)
@@ -142,18 +140,20 @@ class Watches:
             for rule, watched in zip(rules, self.all, strict=True)
         ]
         self._answers, window = Answers(subjects, questions), subjects.miner.window
-        self._journal = Cursor(window)
-        if rules:
-            self._answers.count(between(window.state, -inf, inf))
+        self.journal = Cursor(window, whole=bool(rules))
         self._answers.questions["changed"] = self._changed = True
 
+    def count_older(self) -> None:
+        if len(slots := self.journal.take_older()):
+            self._answers.count(slots)
+
     def catch_up(self) -> None:
-        if self.all and len(steps := self._journal.take()):
+        if self.all and len(steps := self.journal.take()):
             self._changed |= self._answers.count(steps)
 
     def judge(self, time: float) -> None:
         self.catch_up()
-        if not self._changed:
+        if not self._changed or self.journal.behind:
             return
         questions, self._changed = self._answers.questions, False
         for at in questions["changed"].nonzero()[0].tolist():

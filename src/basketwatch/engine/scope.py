@@ -59,6 +59,7 @@ class _Position(Struct, array_like=True):
     expired: tuple[float, int | str] = (-inf, 0)
     """The time and key of the last transaction to leave. Format 1 has the key as text."""
     rank: int = 0
+    size: int = 0
 
 
 class Scope:
@@ -210,6 +211,7 @@ class Scope:
             -(2**63) if isinstance(key, str) else key,
         )
         if self._log:
+            window.expect(position.size)
             self._log.load()
         if self._log and isinstance(key, str):
             for adds in migration.take_transactions(self._ledger, self.name):
@@ -257,7 +259,9 @@ class Scope:
         self._log.forget()
         time, rank, key = self._window.state.control[_EXPIRED].item(0)
         floor = self.miner.floor if self.miner.floor > self.miner.min_count else 1
-        if (position := _Position(self.now, floor, (time, key), rank)) != self._positions.get(""):
+        if (
+            position := _Position(self.now, floor, (time, key), rank, len(self))
+        ) != self._positions.get(""):
             self._positions[""] = position
 
 

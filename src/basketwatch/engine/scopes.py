@@ -119,6 +119,8 @@ class Scopes(dict[str, Scope]):
                 self._drop_empty()
                 self.snapshot_soon()
         self._settling = watermark.settling
+        for scope in self.values():
+            scope.rules.count_older()
         if watermark.final:
             self._advance(max(watermark.stores.values(), default=-inf))
             for scope in self.values():

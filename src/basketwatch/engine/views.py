@@ -123,6 +123,8 @@ class View:
         stores = []
         with self._turn() as engine:
             for scope in engine.scopes.values():
+                if scope.rules.tries.journal.behind:
+                    continue
                 scope.rules.tries.catch_up()
                 counts = zip(scope.stores.names, scope.rules.tries.by_store.tolist(), strict=False)
                 stores += [Matched(str(name), n, sold) for name, (sold, n) in counts if n]

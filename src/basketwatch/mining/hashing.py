@@ -7,7 +7,7 @@ follows record `n` in its own bucket. Both are counted from 1, so that 0 is none
 
 import numpy as np
 
-from basketwatch.mining.compiled import Int32s, Records, leading_zeros, step
+from basketwatch.mining.compiled import Int32s, Records, leading_zeros, prefetch, step
 from basketwatch.mining.keys import key_of
 
 ABSENT = -1
@@ -18,6 +18,11 @@ _FIRST, _NEXT = 0, 1
 def _bucket(buckets: int, key: int) -> int:
     mask, mixed = (1 << 64 - leading_zeros(np.uint64(buckets))) - 1, key_of(key)
     return mixed & mask if mixed & mask < buckets else mixed & mask >> 1
+
+
+@step
+def prefetch_bucket(chains: Int32s, buckets: int, key: int) -> None:
+    prefetch(chains, 2 * _bucket(max(buckets, 1), key))
 
 
 @step

@@ -76,6 +76,7 @@ def _note(
 ) -> tuple[int, int]:
     count = 0
     for at, key in enumerate(keys):
+        hashing.prefetch_bucket(chains, used, keys[min(at + 8, len(keys) - 1)])
         number = hashing.find(chains, pairs, used, key)
         if number == hashing.ABSENT:
             number, pairs[used].key, pairs[used].time = used, key, -np.inf

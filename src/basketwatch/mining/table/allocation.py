@@ -33,7 +33,9 @@ def empty() -> State:
     numbers, amounts, words = np.zeros(0, "i4"), np.zeros(0, "i8"), np.zeros(0, "u8")
     window = Transactions(np.zeros(0, SLOT), numbers, amounts, amounts)
     pairs, triples = np.zeros((2, NO_COUNTERS), "u2")
-    index = VerticalIndex(np.zeros(0, ITEM), numbers, np.zeros((0, 0), "u8"), pairs, triples)
+    index = VerticalIndex(
+        np.zeros(0, ITEM), numbers, numbers, np.zeros((0, 0), "u8"), pairs, triples
+    )
     members, frames, masks = np.zeros(0, MEMBER), np.zeros(0, FRAME), np.zeros((4, 0), "u8")
     scratch = Scratch(members, frames, numbers, masks, numbers, words, words, numbers)
     return State(np.zeros(1, CONTROL), window, index, _rows(0, 0, 0), scratch, _queue(scratch))
@@ -54,7 +56,10 @@ def for_codes(state: State, stored: WindowState, items: int, classes: int, size:
         window=Transactions(
             all_slots, stored.items, stored.utilities, at_least(window.class_counts, classes)
         ),
-        index=state.index._replace(items=at_least(state.index.items, items)),
+        index=state.index._replace(
+            items=at_least(state.index.items, items),
+            spots=at_least(state.index.spots, len(stored.items), exactly=True),
+        ),
         rows=state.rows._replace(free=at_least(state.rows.free, len(current))),
     )
     if current is not scratch.current or all_slots is not window.slots:

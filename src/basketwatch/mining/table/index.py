@@ -34,9 +34,10 @@ def count_in(state: State, slot: int, change: int) -> None:
     for entry in range(record.start, record.start + record.size):
         item = index.items[np.uint32(window.items[np.uint64(entry)])]
         if change > 0:
+            index.spots[np.uint64(entry)] = item.dropped + item.count
             _append(index.postings, item, slot, state.control)
         else:
-            _remove(index.postings, item, slot)
+            _remove(state, item, slot, entry)
         # Bitmap 0 is never read, so an item that has none needs no branch.
         word = np.uint32(item.bitmap), np.uint64(slot >> 6)
         index.bitmaps[word] ^= np.uint64(1) << np.uint64(slot & 63)
@@ -60,19 +61,17 @@ def _append(postings: Int32s, item: Record, slot: int, control: Records) -> None
 
 
 @step
-def _remove(postings: Int32s, item: Record, slot: int) -> None:
-    """Search from both ends: what expires is near the first, what is retracted near the last."""
-    first, last, gap = item.start, item.start + item.count - 1, 0
-    while postings[first + gap] != slot and postings[last - gap] != slot:
-        gap += 1
-    if postings[first + gap] == slot:
-        for at in range(first + gap, first, -1):
-            postings[at] = postings[at - 1]
-        item.start += 1
-    else:
-        for at in range(last - gap, last):
-            postings[at] = postings[at + 1]
-    item.count -= 1
+def _remove(state: State, item: Record, slot: int, entry: int) -> None:
+    """Drop the first of an item's list, in O(1). Another slot there moves to this one's place."""
+    window, index = state.window, state.index
+    first = index.postings[item.start]
+    if first != slot:
+        index.postings[item.start + np.uint32(index.spots[entry] - item.dropped)] = first
+        own = window.slots[first].start
+        while window.items[own] != window.items[entry]:
+            own += 1
+        index.spots[own] = index.spots[entry]
+    item.start, item.count, item.dropped = item.start + 1, item.count - 1, item.dropped + 1
 
 
 @in_place_kernel

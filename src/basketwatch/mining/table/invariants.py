@@ -41,6 +41,12 @@ def _check_index(state: State, held: dict[int, set[int]]) -> None:
         start, end, count, bitmap = index.items[["start", "end", "count", "bitmap"]][item].item()
         assert start + count <= end
         assert sorted(index.postings[start : start + count].tolist()) == sorted(holders)
+        for place, slot in enumerate(index.postings[start : start + count].tolist()):
+            first = slots["start"][slot]
+            entry = first + state.window.items[first : first + slots["size"][slot]].tolist().index(
+                item
+            )
+            assert index.spots[entry] - index.items["dropped"][item] == place
         bits = np.unpackbits(index.bitmaps[bitmap].view(np.uint8), bitorder="little")
         assert not bitmap or set(np.flatnonzero(bits).tolist()) == holders
 

@@ -10,7 +10,7 @@ from basketwatch.mining.table import counters, index
 from basketwatch.mining.table.state import Counters, State
 
 NO_COUNTERS, FEWEST_COUNTERS, _MOST_COUNTERS = 1, 2**16, 2**25
-_BITMAP_BYTES = 2**24
+_BITMAP_BYTES, _MOST_BITMAP_BYTES = 2**24, 2**27
 _WIDE = 2**12
 """Bitmaps of more words are slow to fill, and are kept for as long as they nearly fit."""
 
@@ -80,7 +80,7 @@ def power_of_two(least: int) -> int:
 
 def _with_bitmaps(state: State, order: Int64s) -> State:
     items, width = state.index.items, len(state.window.slots) // 64 + 1
-    common = order[: max(256, _BITMAP_BYTES // (8 * width))]
+    common = order[: min(max(256, _BITMAP_BYTES // (8 * width)), _MOST_BITMAP_BYTES // (8 * width))]
     common = common[items["count"][common] > width // 8]
     lacking = items["count"][common][items["bitmap"][common] == 0].sum()
     if (
@@ -97,7 +97,7 @@ def _with_bitmaps(state: State, order: Int64s) -> State:
 
 def _with_counters(state: State, order: Int64s, sizes: _Sizes) -> State:
     """Counting the window again is slow, so counters are kept for as long as they nearly fit."""
-    control, (items, _, _, pairs, triples) = state.control[0], state.index
+    control, (items, *_, pairs, triples) = state.control[0], state.index
     control["counting"] = True
     wanted = _wanted(sizes.subsets(2, counters.MOST_PAIRED), _PAIR_MARGIN, control["floor"])
     if new_pairs := not _fits(pairs, wanted):

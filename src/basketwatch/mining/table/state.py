@@ -23,7 +23,7 @@ WANTED, MARKED, SHARED, SEEN = range(4)
 
 
 ITEM = record(
-    start="i8",  # its slots are `postings[start : start + count]`, oldest first
+    start="i8",  # its slots are `postings[start : start + count]`, mostly oldest first
     end="i8",  # of the space that the list has to grow
     utility="i8",  # in the transaction that is entering or leaving
     count="i4",
@@ -31,6 +31,7 @@ ITEM = record(
     unpaired="i4",  # how many of its transactions are too large to be in `pairs`
     untripled="i4",  # the same for `triples`
     place="i4",  # in the current itemset, if it is there
+    dropped="i4",  # how many slots have left the list, modulo 2**32
     tripled="?",
 )
 ROW = record(
@@ -105,6 +106,8 @@ class VerticalIndex(NamedTuple):
 
     items: Records
     postings: Int32s
+    spots: Int32s
+    """Beside `Transactions.items`: the slot's place in that item's list, plus its `dropped`."""
     bitmaps: Words
     pairs: Counters
     triples: Counters

@@ -33,6 +33,7 @@ from basketwatch.mining.window.state import (
 )
 
 NEEDS_SPACE = -1
+_AHEAD = 8
 LAST_RANK = 2**63 - 1
 
 
@@ -55,6 +56,8 @@ def carry_out(window: WindowState, heads: Records, items: Int32s, utilities: Int
         if head.action in (ADD, ADVANCE) and not np.isnan(head.time):
             _advance(window, head.time)
         if head.key:
+            ahead = heads[min(control.done + _AHEAD, len(heads) - 1)].key
+            hashing.prefetch_bucket(window.chains, control.buckets, ahead)
             held = hashing.find(window.chains, window.slots, control.buckets, head.key)
             if held != hashing.ABSENT:
                 _leave(window, held, RETRACTED)

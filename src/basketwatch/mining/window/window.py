@@ -20,6 +20,7 @@ from basketwatch.mining.window.state import BLOCK, HEAD, OVERREAD, WindowState
 
 Extent = int | timedelta | None
 
+_SLICE = 50_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -91,6 +92,11 @@ class Window:
         self.span = self.control["span"] = span
         self.control["most"] = min(most, 2**62)
 
+    def expect(self, size: int) -> None:
+        """Make space at once in an empty window for about so many transactions with keys."""
+        self._make_space(0, size + size // 8)
+        self.control["buckets"] = size
+
     def apply(self, heads: Records, items: Int32s, utilities: Int64s) -> Int32s:
         """Make these changes, and return the steps that they add to the journal."""
         while (steps := _kernel()(self.state, heads, items, utilities)) == slide.NEEDS_SPACE:
@@ -123,9 +129,9 @@ class Window:
         finalize(copy, self._pins.remove, pin)
         return copy
 
-    def _make_space(self, length: int) -> None:
+    def _make_space(self, length: int, least: int = 0) -> None:
         old, control = self.state, self.control
-        slots = at_least(old.slots, control["slots_used"] + 1)
+        slots = at_least(at_least(old.slots, least, exactly=True), control["slots_used"] + 1)
         items = at_least(old.items, control["entries_used"] + 2 * length + OVERREAD)
         self.state = old._replace(
             slots=slots,
@@ -143,8 +149,26 @@ class Window:
 class Cursor:
     """One reader's place in a window's journal. It must `take` before the journal is cleared."""
 
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: Window, *, whole: bool = False) -> None:
+        """With `whole`, the reader also takes what the window holds already, in slices."""
         self._window, self._taken = window, window.cleared + window.steps
+        self._backlog = window.frozen((), ()) if whole else None
+        self._backlog_taken = 0
+
+    @property
+    def behind(self) -> bool:
+        """Whether some of the transactions that were there at the start are yet to be taken."""
+        return self._backlog is not None
+
+    def take_older(self) -> Int32s:
+        """Give the next slice of those. They may have left since, and so been taken out already."""
+        if self._backlog is None:
+            return np.zeros(0, np.int32)
+        slots, first = self._backlog.slots, self._backlog_taken
+        self._backlog_taken += _SLICE
+        if self._backlog_taken >= len(slots):
+            self._backlog = None
+        return slots[first : self._backlog_taken]
 
     def take(self) -> Int32s:
         """Give the steps since the last call."""
@@ -163,17 +187,17 @@ class Frozen:
         item_names: Sequence[Name],
         class_names: Sequence[Name],
     ) -> None:
-        self._window, self._slots, self._names = window, slots, (item_names, class_names)
+        self._window, self.slots, self._names = window, slots, (item_names, class_names)
 
     def baskets(self) -> Baskets:
-        self._slots.sort()
-        return reading.baskets_of(self._window, self._slots, *self._names)
+        self.slots.sort()
+        return reading.baskets_of(self._window, self.slots, *self._names)
 
     def notes(self, name: Name, one_in: int = 1) -> Int64s:
         """Give the values of the notes of this name, in a sample that the slots' keys decide."""
-        self._slots.sort()
+        self.slots.sort()
         window, code = self._window, self._names[0].index(name) if name in self._names[0] else -1
-        where = window.slots, window.items, window.utilities, self._slots, code, one_in
+        where = window.slots, window.items, window.utilities, self.slots, code, one_in
         found = np.empty(reading.noted(*where, np.empty(0, np.int64)), np.int64)
         reading.noted(*where, found)
         return found
