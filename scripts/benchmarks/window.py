@@ -60,6 +60,7 @@ def store_window(size, folder):
             scope.miner.window.apply(heads, recode[items], utilities)
             heads["time"], heads["key"] = heads["time"] + DAY, random.integers(1, 2**62, len(heads))
         scope.miner.window.clear_journal()
+        scope.now = START + DAYS * DAY - 1
         scope._log.rewrite()
         scope._departures.take()
         state.write(engine.ledger.changes())
@@ -77,7 +78,7 @@ def timed(step, *arguments):
 
 
 def running(size, folder, stopwatch):
-    """Time a restart. Then go on for a day and a half, derive a store again, and mine a snapshot."""
+    """Time a restart. Go on for a day and a half, derive visits again, and mine a snapshot."""
     gc.disable()
     small = Engine(Config(), MasterData(), []).scopes  # It loads the kernels.
     small.apply([*visits(0, 3000, 1000), Watermark({"": START + 84 * DAY}, final=True)])[-1].mine()

@@ -15,7 +15,7 @@ from basketwatch.alerts.traffic import Traffic
 from basketwatch.ledger import Table
 from basketwatch.master.catalog import Catalog
 from basketwatch.mining.drift.kernels import ALL
-from basketwatch.mining.drift.pairs import Pair, Pairs, Periods
+from basketwatch.mining.drift.pairs import Pair, Pairs, Periods, Slices
 from basketwatch.mining.miner import Miner
 from basketwatch.visits.records import Add, bought_and_tried, mined_items
 
@@ -65,9 +65,10 @@ class Drift:
         elif surges := self._pairs.surges(slot, *plan):
             self._judge_surges(surges, size, add.time, plan[0])
 
-    def skip(self, earliest: float) -> None:
+    def skip(self, earliest: float, now: float) -> None:
         """Take note that transactions from this time on have entered with no judgement."""
         self.epochs.hear(earliest)
+        self._forget(now)
         self._pairs.skip()
         self._regulars, self._reviews, self._due = (-inf, []), iter(()), -inf
 
@@ -75,9 +76,9 @@ class Drift:
         """Begin the reviews that are due, and do one slice of their work."""
         self._now = now
         if now >= self._due:
+            self._forget(now)
             self.finish()
             longest, plan = self.epochs.longest, self.epochs.at(now)
-            self._pairs.forget((now // longest - 1.25) * longest)
             step = (plan[1] if plan else longest / 32) / _REVIEWS
             last = (now - step / 6) // step * step
             self._reviews = self._review_each(last - n * step for n in reversed(range(_REVIEWS)))
@@ -87,6 +88,11 @@ class Drift:
 
     def finish(self) -> None:
         deque(self._reviews, maxlen=0)
+
+    def _forget(self, now: float) -> None:
+        if now > -inf:
+            self._now = now
+            self._pairs.forget((now // self.epochs.longest - 1.25) * self.epochs.longest)
 
     def _review_each(self, times: Iterable[float]) -> Iterator[None]:
         for time in times if self._settings.enabled else ():
@@ -261,15 +267,14 @@ class Drift:
             self._alerts.resolve(cause, time, wording.sentence(message), _figures(rates))
 
 
-def _gathered(
-    slices: Iterable[list[Pair]], keep: Callable[[Pair], bool]
-) -> Generator[None, None, list[Pair]]:
-    """Gather the pairs to keep, and wait for a watermark after each slice but the first."""
+def _gathered(slices: Slices, keep: Callable[[Pair], bool]) -> Generator[None, None, list[Pair]]:
+    """Gather the pairs to keep, and wait for a watermark after each slice of work."""
     kept: list[Pair] = []
-    for number, pairs in enumerate(slices):
-        kept += filter(keep, pairs)
-        if number:
+    for pairs in slices:
+        if pairs is None:
             yield
+        else:
+            kept += filter(keep, pairs)
     return kept
 
 

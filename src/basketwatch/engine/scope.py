@@ -32,7 +32,7 @@ from basketwatch.master.levels import Levels
 from basketwatch.mining.miner import Miner
 from basketwatch.mining.vocabulary import Vocabulary
 from basketwatch.mining.window.reading import baskets_of
-from basketwatch.mining.window.state import ADVANCE, EXPIRED, HEAD, PUT
+from basketwatch.mining.window.state import ADVANCE, EXPIRED, HEAD
 from basketwatch.mining.window.window import Cursor, Extent
 from basketwatch.visits.records import Add, Retract, Shelf, bought_and_tried
 
@@ -116,11 +116,8 @@ class Scope:
 
     def change_all(self, records: Sequence[Add | Retract]) -> None:
         """Add and retract in bulk, with no judgement."""
-        changes = self._encoder.many(records)
-        self.miner.change_all(changes)
-        self.rules.drift.skip(
-            float(changes.heads["time"].min(initial=inf, where=changes.heads["action"] == PUT))
-        )
+        self.miner.change_all(self._encoder.many(records))
+        self.rules.drift.skip(self._oldest, self.now)
         if self._window.steps >= _LONG_JOURNAL // 2:
             self._clear_journal()
 
@@ -183,14 +180,14 @@ class Scope:
         shared = self.subjects, self._traffic, setup.words, self._section, alerts, self._guard
         self.rules = ScopeRules(setup.settings.alerts, setup.extent, *shared)
         if len(self):
-            self.rules.drift.skip(self._oldest)
+            self.rules.drift.skip(self._oldest, self.now)
         if isinstance(setup.extent, int):
             self.rules.drift.epochs.expire(self.horizon)
 
     @property
     def _oldest(self) -> float:
         state = self._window.state
-        return float(state.slots["time"][state.heap[0]]) if len(self) else self.now
+        return float(state.slots["time"][state.heap[0]]) if len(self) else inf
 
     def _resize(self) -> None:
         """Move towards the configured extent, by no more than a watermark may take."""

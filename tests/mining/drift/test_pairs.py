@@ -5,6 +5,7 @@ from datetime import timedelta
 from itertools import chain, combinations
 from math import log
 from random import Random
+from unittest.mock import patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -38,6 +39,7 @@ def is_surge(recent, baseline, periods):
 
 
 @settings(max_examples=12)
+@patch("basketwatch.mining.drift.pairs._SKETCHED_AT_ONCE", 5)
 @given(st.integers(0, 10**6), st.integers(1, 3), st.sampled_from([6, 15, 60]))
 def test_exactly_the_pairs_that_surge_are_found(seed, groups, items):
     random, miner = Random(seed), Miner(timedelta(seconds=6 * SPAN), 10**6)
@@ -64,8 +66,8 @@ def test_exactly_the_pairs_that_surge_are_found(seed, groups, items):
         }
         surges = set(pairs.surges(slot, periods, SPAN))
         assert surges <= expected
-        # A pair that has surged may pass a lower rung unseen, on its way down.
-        assert all(found[pair[:2]] > pair.recent for pair in expected - surges)
+        # A pair that has surged may pass its rungs again unseen, on its way down.
+        assert all(found[pair[:2]] >= pair.recent for pair in expected - surges)
         found |= Counter({pair[:2]: pair.recent for pair in surges})
         if random.random() < 0.05:
             miner.retract(key)

@@ -10,7 +10,7 @@ import numpy as np
 from basketwatch.mining.arrays import joined, starts_for
 from basketwatch.mining.compiled import Int32s, Int64s, Records, bound_to_types
 from basketwatch.mining.drift import kernels
-from basketwatch.mining.drift.kernels import ALL, KEY, LEFT_OUT, MOST_ITEMS
+from basketwatch.mining.drift.kernels import ALL, KEY, LEFT_OUT, MOST_ITEMS, Bytes
 from basketwatch.mining.miner import Miner
 from basketwatch.mining.table import allocation, queries
 from basketwatch.mining.vocabulary import MISSING, Name
@@ -19,7 +19,10 @@ from basketwatch.mining.window.reading import between
 _CELLS_PER_COUNT, _FEWEST_CELLS, _MOST_CELLS = 4, 1 << 16, 1 << 26
 _REGULAR_ITEMS, _REGULAR_SAMPLE = 256, 20_000
 _LIFT = 3
-_SLICE, _GROUP_WORK = 4096, 100
+_SLICE, _GROUP_WORK, _SKETCHED_AT_ONCE = 4096, 100, 2000
+
+Slices = Iterator["list[Pair] | None"]
+"""Pairs as they are found. None comes after a slice of work, where the caller may break off."""
 
 
 class Periods(NamedTuple):
@@ -57,10 +60,13 @@ class Pairs:
         self._counts_left = 0
         """How many more counts the sketch can take before it must be made again."""
         self._since = -inf
+        self._next: tuple[Bytes, Int32s] | None = None
+        """The sketch that is to take over, and the slots that it lacks."""
+        self._skipped = True
 
     def skip(self) -> None:
         """Do not search the newest transaction. Each one is either searched or skipped."""
-        self._counts_left = 0
+        self._skipped, self._counts_left, self._next = True, 0, None
 
     def forget(self, since: float) -> None:
         """No recent period will begin before this time."""
@@ -77,8 +83,8 @@ class Pairs:
         if size < 2 or kind == LEFT_OUT:
             return []
         self._counts_left -= size * (size - 1)
-        if self._counts_left < 0:
-            self._make_sketch(but=slot)
+        if self._counts_left < 0 or self._next:
+            self._renew_sketch(slot)
         items, salt = window.items[start : start + size], int(periods.cutoff + span)
         due = kernels.note(items, group, least, salt, self._sketch, self._waits, self._due)
         if not due:
@@ -89,7 +95,7 @@ class Pairs:
         surges = kernels.settle(self._due[:due], self._waits, *limits)
         return self._pairs(self._due[:surges]) if surges else []
 
-    def counted(self, pairs: Sequence[Pair], periods: Periods) -> Iterator[list[Pair]]:
+    def counted(self, pairs: Sequence[Pair], periods: Periods) -> Slices:
         """Count these pairs, a slice of work at a time. One with a forgotten item is left out."""
         codes, waiting = self._miner.items, list(pairs)
         while waiting:
@@ -99,6 +105,8 @@ class Pairs:
             done = self._count(table, periods)
             waiting[-_SLICE:] = known[done:]
             yield self._pairs(table[:done])
+            if waiting:
+                yield None
 
     def holders(self, items: Sequence[Name], group: int) -> Int32s:
         """The slots of a group that hold all of these items."""
@@ -123,23 +131,26 @@ class Pairs:
         names, kept = self._miner.items.names, counts >= least
         return [(names[c], n) for c, n in zip(codes[kept], counts[kept].tolist(), strict=True)]
 
-    def regulars(self, start: float, end: float, least: int) -> Iterator[list[Pair]]:
+    def regulars(self, start: float, end: float, least: int) -> Slices:
         """Find the pairs that went together so often in a period, a slice of work at a time.
 
         Each has a lift of 3, or is in half of the transactions of both its items.
         """
         slots = self._live(start, end)
+        pause = [None] * (len(slots) > _REGULAR_SAMPLE)
+        yield from pause
         slots = slots[np.argsort(self.slots()["time"][slots], kind="stable")]
-        groups = self.groups(slots).astype(np.min_scalar_type(self.groups(slots).max(initial=0)))
-        by_group, bounds = slots[np.argsort(groups, kind="stable")], starts_for(np.bincount(groups))
-        found, work = list(self._regulars(ALL, slots, least)), len(slots)
+        groups = self.groups(slots)
+        order = np.argsort(groups.astype(np.min_scalar_type(groups.max(initial=0))), kind="stable")
+        by_group, bounds, work = slots[order], starts_for(np.bincount(groups)), len(slots)
+        yield from pause
+        yield list(self._regulars(ALL, slots, least))
         for group in np.flatnonzero(np.diff(bounds) >= least).tolist():
             if work > _REGULAR_SAMPLE:
-                yield found
-                found, work = [], 0
-            found += self._regulars(group, by_group[bounds[group] : bounds[group + 1]], least)
+                yield None
+                work = 0
+            yield list(self._regulars(group, by_group[bounds[group] : bounds[group + 1]], least))
             work += bounds[group + 1] - bounds[group] + _GROUP_WORK
-        yield found
 
     def _regulars(self, group: int, slots: Int32s, least: int) -> Iterator[Pair]:
         slots = slots[-_REGULAR_SAMPLE:]
@@ -168,16 +179,27 @@ class Pairs:
         slots = between(self._miner.window.state, start, end)
         return slots.compress(self.slots()["kind"][slots] != LEFT_OUT)
 
-    def _make_sketch(self, but: int) -> None:
-        window, chosen = self._miner.state.window, self._live(self._since, inf)
-        chosen = chosen[chosen != but]
-        sizes = window.slots["size"][chosen].astype(np.int64)
-        counts = int(sizes @ (sizes - 1))
-        cells = max(1 << (2 * _CELLS_PER_COUNT * counts).bit_length(), _FEWEST_CELLS)
-        self._counts_left = cells // _CELLS_PER_COUNT - counts
-        self._sketch = np.zeros(min(cells, _MOST_CELLS), np.uint8)
-        self._waits = np.zeros((len(self._sketch) // 64, 2), np.int64)
-        kernels.fill(window.slots, window.items, chosen, self._sketch)
+    def _renew_sketch(self, newest: int) -> None:
+        """Fill a new sketch with all but the newest transaction, a slice at each call.
+
+        The old one still bounds each count, and serves meanwhile, unless transactions were skipped.
+        """
+        window = self._miner.window.state
+        if self._next is None:
+            chosen = self._live(self._since, inf)
+            sizes = window.slots["size"][chosen].astype(np.int64)
+            counts = int(sizes @ (sizes - 1))
+            cells = max(1 << (2 * _CELLS_PER_COUNT * counts).bit_length(), _FEWEST_CELLS)
+            self._counts_left = cells // _CELLS_PER_COUNT - counts
+            self._next = np.zeros(min(cells, _MOST_CELLS), np.uint8), chosen[chosen != newest]
+        sketch, lacking = self._next
+        if self._skipped or len(lacking) <= _SKETCHED_AT_ONCE:
+            self._sketch, self._waits = sketch, np.zeros((len(sketch) // 64, 2), np.int64)
+            self._skipped, self._next = False, None
+        else:
+            self._next = sketch, lacking[_SKETCHED_AT_ONCE:]
+            lacking = np.append(lacking[:_SKETCHED_AT_ONCE], np.int32(newest))
+        kernels.fill(window.slots, window.items, lacking, sketch)
 
     def _count(self, pairs: Int64s, periods: Periods) -> int:
         return _count_kernel()(self._miner.state, pairs, np.array(periods))
