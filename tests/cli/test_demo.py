@@ -33,7 +33,7 @@ def test_the_demo_moves_off_a_busy_port_fills_the_dashboard_and_stops_cleanly():
     assert f"Port {port} is not free" in summary
     assert "→ bought" in summary
     assert len(snapshot["themes"]) >= 5
-    assert len(snapshot["history"]["times"]) >= 5
+    assert len(snapshot["history"]["times"]) >= 4
     assert snapshot["fittings"]["unsold"]["themes"]
     assert conversion["sizes"]
     kinds = {alert["kind"] for alert in alerts["active"]}

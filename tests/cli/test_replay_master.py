@@ -95,7 +95,8 @@ def test_a_size_that_was_tried_and_another_that_was_bought_reach_the_report(repl
     fitting = in_order(*(stay(tag, 33_600, 33_660) for tag in ("J-M#1", "J-L#1")))
     [visit] = [t for t in replay(CATALOG, events=fitting).transactions if t["id"] == "2"]
     assert (visit["tried"], visit["items"]) == (["J-L", "J-M"], ["J-L"])
-    assert '"tried":"M","bought":"L"' in (tmp_path / "out" / "dashboard.html").read_text("utf-8")
+    change = '"sizes":[{"items":["J-L"],"tried":["J-M"],"count":1}]'
+    assert change in (tmp_path / "out" / "dashboard.html").read_text("utf-8")
 
 
 def test_the_store_list_gives_clocks_and_classes(replay):

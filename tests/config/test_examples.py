@@ -65,10 +65,10 @@ def test_the_rules_name_only_metrics_and_outcomes_that_are_served():
     rules = (CONFIG / "prometheus-rules.yml").read_text()
     with (
         socket.create_server(("127.0.0.1", 0)) as unused,
-        served(webhooks=[{"url": f"http://127.0.0.1:{unused.getsockname()[1]}"}]) as server,
+        served(more=f'[[webhooks]]\nurl = "http://127.0.0.1:{unused.getsockname()[1]}"') as server,
     ):
         server.services.monitor.webhooks = Webhooks(server.shop.config.webhooks).tally
-        server.shop.trade()
+        server.shop.visit("ginza", ["belt"], ["belt"])
         families = list(text_string_to_metric_families(server.ask("/metrics")[1].decode()))
     samples = {(s.name, s.labels.get("outcome", "")) for one in families for s in one.samples}
     named = set(re.findall(r'\b(basketwatch_\w+)(?:\{outcome="(\w+)")?', rules))

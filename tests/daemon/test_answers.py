@@ -6,14 +6,15 @@ from contextlib import closing, contextmanager
 from basketwatch.daemon.answers import Journal
 from basketwatch.engine.engine import Engine
 from basketwatch.state.store import StateStore
-from tests.web.shop import MASTER, Shop, configured
+from tests.web import trade
+from tests.web.shop import Shop
 
 
 @contextmanager
 def started(folder):
-    with closing(StateStore(folder)) as store:
-        shop = Shop(configured())
-        shop.engine = Engine(shop.config, MASTER, store.load())
+    with closing(StateStore(folder / "state")) as store:
+        shop = Shop(folder, trade.settings(folder))
+        shop.engine = Engine(shop.config, shop.engine.master, store.load())
         yield shop, store, Journal(store, shop.engine, threading.Lock())
 
 

@@ -1,120 +1,86 @@
-"""Two small stores behind a real server. Some product names are markup or formulas."""
+"""An engine and its history behind a real server, with no Kafka."""
 
 import json
 import threading
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from http.client import HTTPConnection
-from itertools import count
-from urllib.parse import urlsplit
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlencode, urlsplit
 
 import msgspec
 
-from basketwatch.config import Config
+from basketwatch.config import load
 from basketwatch.daemon.services import serve
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Reject
 from basketwatch.engine.snapshot_job import SnapshotJob
-from basketwatch.events.types import Bad
-from basketwatch.master.data import MasterData, Product
-from basketwatch.settings import HOUR, convert_value
-from tests.visits.scenes import in_order, sale, stay
-
-TOKEN = "a-token-that-is-long-enough"
-MARKUP = '</script><img src=x onerror="window.ran=1"><!--'
-FORMULA = '=HYPERLINK("x");+1,"é"'
-MASTER = MasterData(
-    {
-        product.sku: product
-        for product in [
-            Product("jeans-m", "Jeans (M)", style="jeans", size="M"),
-            Product("jeans-l", "Jeans (L)", style="jeans", size="L"),
-            Product("shirt", "Shirt"),
-            Product("belt", "Belt"),
-            Product("markup", MARKUP),
-            Product("-formula", FORMULA),
-        ]
-    }
-)
-
-
-def configured(**sections):
-    defaults = {
-        "web": {"port": 0},
-        "mining": {"min_count": 3},
-        "money": {"currency": "EUR"},
-        "alerts": {"watch": [{"name": MARKUP, "items": ["umbrella"], "count": 1}]},
-    }
-    return msgspec.convert(defaults | sections, Config, dec_hook=convert_value)
+from basketwatch.events.types import Event
+from basketwatch.files import master
+from basketwatch.history.entries import entries_of
+from basketwatch.history.reader import History
+from basketwatch.history.writer import Writer
+from basketwatch.settings import HOUR
+from tests.web import trade
 
 
 class Shop:
-    def __init__(self, config):
-        self.config, self.lock = config, threading.Lock()
-        self.engine = Engine(config, MASTER)
+    def __init__(self, folder, settings):
+        (folder / "config.toml").write_text(settings, encoding="utf-8")
+        self.config, self.lock = load(folder / "config.toml"), threading.Lock()
+        known = master.load(self.config.master)
+        self.engine, self._writer = Engine(self.config, known), Writer(folder / "history")
+        self._writer.describe(self.config, known)
+        self.history = History(folder)
         self.published, self.listeners = [], []
-        self._visits = count()
+        self.now = trade.END + timedelta(hours=2)
 
-    def visit(self, store, tried=(), bought=()):
-        """A garment that is both tried and bought is the same piece."""
-        number = next(self._visits)
-        start = number * 400
-        reads = [stay(f"{item}#{number}", start, start + 120, store=store) for item in tried]
-        lines = [f"{item}#{number}" for item in bought]
-        receipts = [sale(f"r-{number}", start + 300, *lines, store=store)] if bought else []
-        self.feed(in_order(*reads, *receipts))
-
-    def trade(self):
-        """36 visits, and a snapshot."""
-        for _ in range(4):
-            self.visit("ginza", ["jeans-m", "shirt"], ["belt", "jeans-l", "shirt"])
-            self.visit("ginza", ["jeans-m", "shirt"], ["belt", "shirt"])
-            self.visit("ginza", ["coat"])
-            self.visit("osaka", ["coat"])
-            for store in ("ginza", "osaka", "osaka"):
-                self.visit(store, bought=["socks"])
-            for _ in range(2):
-                self.visit("osaka", bought=["markup", "-formula", "constructor"])
-        self.feed([Bad(f"not JSON: {MARKUP}")])
-        self.settle()
-
-    def raise_alert(self):
-        self.visit("ginza", bought=["umbrella"])
-        self.settle()
-        return self.engine.active_alerts()[0].alert
-
-    def settle(self):
+    def feed(self, events, settle=True):
+        """Take native messages. To `settle` closes their visits, and mines a snapshot."""
         with self.lock:
+            self.engine.hold_snapshots = True
+            assert self.engine.feed(msgspec.convert(events, list[Event])) == []
+            self.engine.hold_snapshots = False
             self.engine.tick(1)
-            self.engine.tick(HOUR)
-            self.engine.scopes.snapshot_soon()
-            self.engine.tick(1)
-        self._visits = count(next(self._visits) + 10)
-        self.feed([])
+            self.engine.tick(HOUR if settle else 10)
+            if settle:
+                self.engine.scopes.snapshot_soon()
+                self.engine.tick(1)
+            output = self.engine.take()
+        self.publish([one.mine() if isinstance(one, SnapshotJob) else one for one in output])
 
-    def feed(self, events):
-        with self.lock:
-            refusals, output = self.engine.feed(events), self.engine.take()
-        records = [one.mine() if isinstance(one, SnapshotJob) else one for one in output]
-        records += [Reject.of("till:7", reason, b"customer Ann") for _, reason in refusals]
+    def publish(self, records):
+        self._writer.write(entries_of(records, datetime.now(UTC)))
         self.published += records
         for show in self.listeners:
             show(records)
 
+    def visit(self, store, bought=(), tried=(), times=1):
+        """Add visits after all that there has been, and give them."""
+        moments = [self.now + timedelta(seconds=n) for n in range(times)]
+        trips = [trade.Trip(store, moment, tuple(bought), tuple(tried)) for moment in moments]
+        self.now += timedelta(hours=1, minutes=30)
+        self.feed(trade.events(trips))
+        return trips
+
+    def raise_alert(self):
+        self.visit("ginza", ["umbrella"])
+        return self.engine.active_alerts()[0].alert
+
 
 class Server:
-    def __init__(self, shop, services):
-        self.shop, self.services, self.url = shop, services, services.url
+    def __init__(self, url, shop=None, services=None):
+        self.url, self.shop, self.services = url, shop, services
 
-    def ask(self, path, body=None, **headers):
+    def ask(self, path, body=None, token=None, **headers):
         """The status, and the body: decoded if it is JSON. A `body` that is bytes goes as it is."""
-        self.services.monitor.sample()
-        return self.ask_at_once(path, body, **headers)
-
-    def ask_at_once(self, path, body=None, **headers):
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        if token:
+            headers["authorization"] = f"Bearer {trade.TOKENS[token]}"
         if isinstance(body, dict):
             body, headers = json.dumps(body), {"content-type": "application/json"} | headers
-        connection = HTTPConnection(urlsplit(self.url).netloc, timeout=60)
+        connection = HTTPConnection(urlsplit(self.url).netloc, timeout=120)
         connection.request("GET" if body is None else "POST", path, body, headers)
         with connection.getresponse() as response:
             content, self.headers = response.read(), response.headers
@@ -123,10 +89,26 @@ class Server:
         plain = "content-encoding" not in self.headers
         return response.status, json.loads(content) if is_json and plain else content
 
+    def view(self, name, token=None, **query):
+        query = {key.removesuffix("_"): value for key, value in query.items()}
+        status, answer = self.ask(f"/api/views/{name}?{urlencode(query, True)}", token=token)
+        assert status == 200, answer
+        return answer
+
 
 @contextmanager
-def served(*, engine=True, control=None, **sections):
-    shop = Shop(configured(**sections))
-    with serve(shop.config, shop.engine if engine else None, shop.lock, control) as services:
-        shop.listeners.append(services.show)
-        yield Server(shop, services)
+def served(events=(), *, engine=True, control=None, more="", **sections):
+    """A server that has had these events, and a reject if there were any."""
+    with TemporaryDirectory() as folder:
+        shop = Shop(Path(folder), trade.settings(Path(folder), **sections) + more)
+        if events:
+            shop.feed(events)
+            reason = f"Object contains unknown field `{trade.MARKUP}`"
+            shop.publish([Reject("till:7", reason, "customer Ann", store="osaka")])
+        own = shop.engine if engine else None
+        with serve(shop.config, own, shop.lock, control, history=shop.history) as services:
+            services.show(shop.published)
+            services.monitor.sample()
+            shop.listeners += [services.show, lambda records: services.monitor.sample()]
+            services.report(True, 0)
+            yield Server(services.url, shop, services)

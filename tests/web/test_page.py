@@ -1,176 +1,253 @@
-"""The page in Chromium: served, and as the file that `replay` writes."""
+"""The page in Chromium, as it is served."""
 
 import csv
+import re
 import threading
+from datetime import date, timedelta
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import Mock
 
-import pytest
 from playwright.sync_api import expect
 
-from basketwatch.web.report import Report
-from tests.web.shop import FORMULA, MARKUP, TOKEN, Shop, configured, served
-
-TABS = ("Overview", "Patterns", "Fitting rooms", "Value", "Alerts", "Health")
-
-
-def go(page, tab):
-    link = page.get_by_role("navigation").get_by_role("link", name=tab)
-    link.click()
-    expect(link).to_have_attribute("aria-current", "page")
-
-
-def card(page, title):
-    return page.get_by_role("region", name=title, exact=True)
-
-
-def exported(page, title):
-    with page.expect_download() as download:
-        card(page, title).get_by_role("button", name="Export CSV").click()
-    return download.value.path().read_text(encoding="utf-8-sig")
+from tests.web import trade
+from tests.web.browsing import (
+    PHONE,
+    TABS,
+    banner,
+    card,
+    choose_place,
+    exported,
+    exported_text,
+    figure,
+    go,
+    look_up,
+    misfits,
+    rows,
+)
+from tests.web.shop import served
+from tests.web.trade import FORMULA, MARKUP, counted, euros
 
 
-@pytest.fixture(scope="module")
-def report(tmp_path_factory):
-    shop = Shop(configured())
-    report, path = Report(shop.engine), tmp_path_factory.mktemp("report") / "dashboard.html"
-    shop.listeners.append(report.show)
-    shop.trade()
-    report.write(path)
-    return path.as_uri()
-
-
-@pytest.fixture(params=["served", "file"])
-def url(request, traded, report):
-    return traded.url if request.param == "served" else report
-
-
-def test_every_view_shows_its_data_as_text_and_asks_no_other_host(page, url):
+def test_the_filter_lives_in_the_address_and_back_undoes_it(page, traded):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
-    page.goto(url)
-    theme = card(page, "Themes").get_by_role("button", name=MARKUP)
-    expect(page.locator(".members")).to_have_count(0)
-    theme.click()
-    expect(page.locator(".members tbody tr").first).to_contain_text(FORMULA)
+    page.goto(traded.url)
+    visits = figure(page, "Totals", "Visits")
+    choose_place(page, "harbour")
+    page.get_by_label("Period").select_option("7")
+    page.get_by_role("searchbox").press_sequentially("Black belt")
+    week = partial(counted, ["harbour"], date(2026, 3, 10))
+    expect(visits).to_have_text(str(len(week(bought=["belt"]))))
 
-    go(page, "Fitting rooms")
-    expect(card(page, "Tried against bought").locator("circle")).to_have_count(3)
-    sizes = card(page, "Tried one size, bought another").locator("tbody tr")
-    expect(sizes).to_have_text("jeanstriedMboughtL4")
-    fittings = card(page, "What fittings are like")
-    expect(fittings).to_contain_text("Did not sell: 8 fittings")
-    expect(fittings.locator("i.tried:not(.pale)[title]").first).to_be_visible()
-
-    go(page, "Value")
-    expect(page.locator("tbody tr").first).to_contain_text(MARKUP)
-    expect(page.locator("tbody tr").first).to_contain_text("€240")
-
-    go(page, "Health")
-    expect(card(page, "Rejects")).to_contain_text(MARKUP)
-    expect(card(page, "Fittings matched to receipts")).to_contain_text("ginza67%8 of 12")
-    assert [one for one in asked if not one.startswith((url, "data:"))] == []
-
-
-def test_patterns_are_filtered_by_store_class_and_item(page, url):
-    page.goto(f"{url}#patterns")
-    rows, store = page.locator("tbody tr"), page.get_by_label("Store", exact=True)
-    expect(rows.filter(has_text="Belt")).to_have_count(2)
-    store.select_option("osaka")
-    expect(rows).to_have_count(3)
-    expect(rows.filter(has_text="socks").locator("td")).to_contain_text(["socks", "8", "12"])
-    page.get_by_label("Class", exact=True).select_option("fitted")
-    expect(rows).to_contain_text(["coat"])
-    expect(rows).to_have_count(1)
-    page.get_by_role("searchbox").fill("JEANS (l)")
-    expect(page.get_by_text("Nothing matches the filters")).to_be_visible()
-    store.select_option("ginza")
-    expect(rows).to_have_count(1)
-    page.get_by_role("button", name="Clear filters").click()
-    expect(rows).to_have_count(5)
+    for tab in "Gaps", "Changes", "Fitting rooms", "Value", "Alerts", "Store", "Patterns":
+        go(page, tab)
+        captions = page.locator(".caption")
+        expect(captions.filter(has_not_text="harbour")).to_have_count(0)
+        expect(
+            captions.filter(has_not_text=re.compile("Black belt|Not filtered by.*product"))
+        ).to_have_count(0)
     page.get_by_role("button", name="Visits").click()
-    expect(rows.first).to_contain_text("socks")
+    rows(page, "Patterns").first.click()
+    page.reload()
+    most = len(week(bought=["belt"]))
+    expect(figure(page, "Figures", "Visits")).to_have_text(str(most))
+    expect(card(page, "Figures")).to_contain_text(re.compile("harbour · 10.*16 Mar 2026"))
+
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(page.get_by_role("columnheader", name="Visits")).to_have_attribute(
+        "aria-sort", "descending"
+    )
+    go(page, "Overview")
+    page.get_by_role("button", name="Clear filters").click()
+    expect(visits).to_have_text(str(len(counted())))
+    page.go_back()
+    expect(visits).to_have_text(str(most))
+    expect(page.get_by_role("searchbox")).to_have_value("Black belt")
+    assert [one for one in asked if not one.startswith((traded.url, "data:"))] == []
 
 
-def test_an_export_holds_no_cell_that_a_spreadsheet_would_run(page, url):
-    page.goto(f"{url}#patterns")
-    page.get_by_role("searchbox").fill("hyperlink")
-    text = exported(page, "Patterns")
-    (row,) = csv.DictReader(text.splitlines())
-    assert row["bought"] == f"""'=HYPERLINK("x");'+1,"é" | constructor | {MARKUP}"""
-    assert row["bought_codes"] == "'-formula | constructor | markup"
-    assert (row["count"], row["revenue"]) == ("8", "240")
+def test_a_search_finds_one_product_by_all_of_its_words(page, traded):
+    page.goto(f"{traded.url}#patterns")
+    for text, name in ("white cap", "White cap"), ("creme", "Crème brûlée"):
+        page.get_by_role("searchbox").fill(text)
+        expect(card(page, "Patterns")).to_contain_text(f"“{text}”")
+        expect(rows(page, "Patterns").first).to_contain_text(name)
+        expect(rows(page, "Patterns").filter(has_not_text=name)).to_have_count(0)
+    page.get_by_role("searchbox").fill("red tee")
+    expect(card(page, "Patterns")).to_contain_text("No such product")
+
+
+def test_a_lookup_resolves_names_follows_receipts_and_ends_with_its_scope(page):
+    with served(classes='scope = "store"') as server:
+        server.shop.visit("ginza", ["creme", "white-cap", "scarf-2"], times=2)
+        page.goto(f"{server.url}#lookup?store=ginza")
+        look_up(page, "nonsense")
+        expect(page.get_by_text("No such product")).to_be_visible()
+        look_up(page, "crème brûlée")
+        expect(figure(page, "Result", "Revenue")).to_have_text("€0.70")
+        look_up(page, "Scarf")
+        page.get_by_role("group", name="Which one?").get_by_role("button", name="scarf-2").click()
+        expect(card(page, "Result").locator(".bar b")).to_have_text(["€0.70", "€60.00"])
+        expect(figure(page, "Result", "Revenue")).to_have_text("€60.70")
+
+        server.shop.visit("ginza", ["creme"], times=3)
+        page.get_by_role("button", name="Remove Scarf").click()
+        expect(figure(page, "Result", "Visits")).to_have_text("5")
+        server.shop.visit("ginza", ["creme"])
+        expect(figure(page, "Result", "Visits")).to_have_text("6")
+        choose_place(page, "osaka")
+        expect(page.get_by_text("Add a product")).to_be_visible()
+        assert "item=" not in page.url
+
+
+def test_what_is_being_read_stays_put_through_an_update(page, server):
+    pairs = [trade.RARE[2 * number : 2 * number + 2] for number in range(9)]
+    start = server.shop.now - timedelta(hours=3)
+    trips = [
+        trade.Trip("ginza", start + timedelta(seconds=100 * number + again), pair)
+        for number, pair in enumerate(pairs)
+        for again in range(20 - number)
+    ]
+    others = enumerate(trade.RARE[-600:], 1000)
+    trips += [trade.Trip("ginza", start + timedelta(seconds=at), (sku,)) for at, sku in others]
+    server.shop.feed(trade.events(trips))
+    page.goto(server.url)
+    themes = card(page, "Themes").locator(".theme")
+    expect(themes).to_have_count(8)
+    themes.last.click()
+    before = themes.locator(".chips .chips").all_inner_texts()
+    server.shop.visit("ginza", ["belt", "coat"], times=40)
+    expect(card(page, "Themes").get_by_role("button", name="Sort again")).to_be_visible()
+    assert themes.locator(".chips .chips").all_inner_texts() == before
+    expect(themes.last).to_have_attribute("aria-expanded", "true")
+
+    go(page, "Patterns")
+    page.get_by_role("button", name="Visits").click()
+    table = rows(page, "Patterns")
+    expect(table.last).to_contain_text("Rarity 16")
+    server.shop.visit("ginza", pairs[-1], times=50)
+    expect(table.last.locator("td").nth(1)).to_have_text("62")
+    expect(table.first).to_contain_text("Coat")
+    page.get_by_role("button", name="Sort again").click()
+    expect(table.first).to_contain_text("Rarity 16")
+
+
+def test_a_panel_shows_every_product_and_one_lift_and_gives_the_focus_back(page, traded):
+    page.goto(f"{traded.url}#patterns?product=spoon")
+    row = rows(page, "Patterns").first
+    row.focus()
+    page.keyboard.press("Enter")
+    panel = page.get_by_role("dialog")
+    expect(panel.locator("header .chip")).to_have_count(11)
+    expect(card(page, "Day by day").locator("rect")).to_have_count(15)
+    assert (panel.inner_text().count("\N{MULTIPLICATION SIGN}"), "more" in panel.inner_text()) == (
+        1,
+        False,
+    )
+    panel.get_by_role("button", name="Close").press("Enter")
+    expect(row).to_be_focused()
+    page.keyboard.press("Enter")
+    page.keyboard.press("Escape")
+    expect(panel).to_have_count(0)
+    expect(row).to_be_focused()
+
+
+def test_an_export_has_the_rows_as_shown_with_their_place_and_period(page, traded):
+    page.goto(f"{traded.url}#value?region=west&from=2026-03-03&to=2026-03-15")
+    page.get_by_role("button", name="Visits").click()
+    lines = exported(page, "Top combinations by value")
+    shown = rows(page, "Top combinations by value").locator("td:nth-child(2)").all_inner_texts()
+    assert [line["count"] for line in lines] == shown == sorted(shown, key=int, reverse=True)
+    for line in lines:
+        assert (line["place"], line["from"], line["to"]) == ("west", "2026-03-03", "2026-03-15")
+        skus = line["bought_codes"].lstrip("'").split(" | ")
+        visits = counted(["harbour", "soho"], date(2026, 3, 3), date(2026, 3, 15), skus)
+        assert float(line["revenue"]) == sum(visit.cents(skus) for visit in visits) / 100
+
+    assert f"""'=HYPERLINK("x");'+1,"é" | {MARKUP}""" in [line["bought"] for line in lines]
+    text = exported_text(page, "Top combinations by value").splitlines()
     for separator in ",;\t":
-        cells = [
-            cell for line in csv.reader(text.splitlines(), delimiter=separator) for cell in line
-        ]
+        cells = [cell for line in csv.reader(text, delimiter=separator) for cell in line]
         assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
 
 
-def test_an_empty_page_fills_and_follows_without_reloading(page, server):
-    page.goto(server.url)
-    hints = ("No patterns yet", "No patterns yet", "No fittings yet", "No patterns yet")
-    for tab, hint in zip(TABS, (*hints, "No active alerts", "No rejects"), strict=True):
-        go(page, tab)
-        expect(page.get_by_text(hint).first).to_be_visible()
-    go(page, "Patterns")
-    server.shop.trade()
-    page.get_by_role("row", name="socks").click()
-    classes = card(page, "Support by class").locator(".bar")
-    expect(classes).to_have_text(["ginza · not fitted100%4 of 4", "osaka · not fitted50%8 of 16"])
-
-    server.shop.raise_alert()
-    expect(classes.first).to_contain_text("80%4 of 5")
-    expect(card(page, "Support over time").locator("circle").last).to_contain_text("57.1%")
-    page.keyboard.press("Escape")
-    expect(page.get_by_role("dialog")).to_have_count(0)
-    expect(page).to_have_title("(1) basketwatch")
+def test_receipts_with_no_amounts_show_no_prices_and_never_zero(page):
+    with served(trade.events(trade.TRIPS[:120], priced=False)) as server:
+        page.goto(server.url)
+        expect(figure(page, "Totals", "Revenue")).to_have_text("no prices")
+        for tab in "Patterns", "Value":
+            go(page, tab)
+            expect(page.get_by_role("main")).to_contain_text("no prices", ignore_case=True)
+            expect(page.get_by_role("main")).not_to_contain_text("€")
 
 
-def test_an_alert_appears_and_is_snoozed_and_acknowledged(page, server):
+def test_a_banner_says_what_is_wrong_and_how_old_the_data_is(page):
+    with served(trade.events(trade.TRIPS[:60])) as server:
+        page.route("**/views/patterns*", lambda route: route.fulfill(status=504, body="<html>"))
+        page.goto(f"{server.url}#patterns")
+        expect(banner(page)).to_contain_text("could not be loaded: the server answered 504")
+        expect(card(page, "Patterns")).to_contain_text("Could not be loaded")
+        expect(page.locator(".freshness")).not_to_have_text("Live")
+        page.unroute("**/views/patterns*")
+        rows(page, "Patterns").first.click()
+
+        old = r".*The newest data is from 2 Mar 2026.* days ago"
+        for ready, lag, words in (True, 90_000, "catching up"), (False, 0, "Kafka"):
+            server.services.report(ready, lag)
+            expect(page.get_by_role("dialog").get_by_role("status")).to_have_text(
+                re.compile(words + old)
+            )
+    expect(banner(page)).to_have_text(re.compile("out of date" + old))
+
+
+def test_the_keyboard_moves_through_snoozes_and_only_a_press_chooses(page, server):
     page.goto(f"{server.url}#alerts")
     expect(page.get_by_text("No active alerts")).to_be_visible()
     server.shop.raise_alert()
     expect(card(page, "Active")).to_contain_text(MARKUP)
-    page.get_by_label("Snooze").select_option("1 day")
-    expect(card(page, "Active")).to_contain_text("snoozed until 3 Mar")
+    expect(page).to_have_title("(1) basketwatch")
+    snooze = page.get_by_role("button", name="Snooze")
+    snooze.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    expect(page.get_by_role("menuitem", name="1 day")).to_be_focused()
+    assert server.shop.engine.active_alerts()[0].snoozed_until is None
+    page.keyboard.press("Enter")
+    expect(card(page, "Active")).to_contain_text("snoozed until 18 Mar")
+    expect(snooze).to_be_focused()
     page.get_by_role("button", name="Acknowledge").click()
     expect(page.get_by_text("acknowledged")).to_be_visible()
     assert server.shop.engine.active_alerts()[0].acknowledged
 
 
-def test_an_itemset_is_looked_up_by_name(page, traded):
-    page.goto(traded.url)
-    expect(page.get_by_text("Tried, then bought")).to_be_visible()
-    expect(page.locator(".theme").first).to_be_visible()
-    go(page, "Lookup")
-    for name, verb in [("Jeans (M)", "tried"), ("Jeans (L)", "bought")]:
-        page.get_by_label("Product").fill(name)
-        page.get_by_role("button", name=f"Add as {verb}").click()
-    expect(page.locator(".tile").first).to_have_text("Visits411% of all 36")
+def test_an_answer_that_is_not_stored_is_refused_in_words(page):
+    with served(control=Mock(side_effect=OSError("the disk is full"))) as server:
+        server.shop.raise_alert()
+        page.goto(f"{server.url}#alerts")
+        page.get_by_role("button", name="Acknowledge").click()
+        expect(page.get_by_role("alert")).to_contain_text("the disk is full")
+        expect(page.get_by_text("acknowledged")).to_have_count(0)
 
 
-def test_the_page_asks_for_the_token_and_says_when_the_server_is_gone(page):
-    with served(web={"port": 0, "token": f"{TOKEN}é"}, classes={"scope": "store"}) as server:
-        server.shop.trade()
-        page.goto(server.url)
-        for token, answer in [(TOKEN, "That token was not accepted"), (f"{TOKEN}é", "Belt")]:
-            page.get_by_label("Token").fill(token)
-            page.keyboard.press("Enter")
-            expect(page.get_by_text(answer).first).to_be_visible()
-        page.get_by_label("Scope").select_option("osaka")
-        expect(card(page, "Themes")).to_contain_text(FORMULA)
-        expect(card(page, "Themes")).not_to_contain_text("Belt")
-    expect(page.get_by_role("alert")).to_contain_text("out of date")
-
-
-def test_a_tablet_needs_no_sideways_scrolling_and_the_shade_can_be_chosen(page, report):
-    page.set_viewport_size({"width": 768, "height": 1024})
+def test_on_a_phone_every_view_has_whole_words_and_every_tab_is_in_reach(page, traded):
+    page.set_viewport_size(PHONE)
     page.emulate_media(color_scheme="dark")
-    page.goto(report)
-    for tab in TABS:
-        go(page, tab)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 768
+    for place in "?store=osaka", "":
+        page.goto(f"{traded.url}#overview{place}")
+        for tab in TABS:
+            go(page, tab)
+            assert misfits(page) == [], tab
+            jargon = re.findall("TWU|floor|closed table", page.locator("main").inner_text(), re.I)
+            assert tab == "Health" or not jargon
+    expect(card(page, "Rejects")).to_contain_text(re.compile(r"\d\d:\d\d.*osaka.*not expected"))
+    go(page, "Overview")
+    expect(figure(page, "Totals", "Revenue")).to_have_text(euros(sum(v.cents() for v in counted())))
+    card(page, "Themes").get_by_role("button", name=FORMULA).click()
+    page.locator(".members tbody tr").first.click()
+    expect(card(page, "Day by day").locator("rect").first).to_be_attached()
+    assert misfits(page) == []
+    page.go_back()
     expect(page.locator("body")).to_have_css("background-color", "rgb(15, 19, 23)")
     page.get_by_label("light and dark").click()
     expect(page.locator("body")).to_have_css("background-color", "rgb(244, 245, 247)")

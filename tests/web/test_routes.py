@@ -1,5 +1,7 @@
 import gzip
 import json
+from contextlib import nullcontext
+from datetime import timedelta
 from itertools import combinations
 from unittest.mock import Mock, call
 from urllib.parse import urlencode
@@ -8,9 +10,12 @@ import msgspec
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from basketwatch.engine.output import Transaction
+from basketwatch.alerts.alert import Alert
 from basketwatch.engine.snapshot import Snapshot
-from tests.web.shop import MARKUP, served
+from tests.daemon.broker import wait_until
+from tests.web import trade
+from tests.web.shop import served
+from tests.web.trade import MARKUP, counted
 
 
 def published(server, kind):
@@ -30,44 +35,59 @@ def test_the_snapshot_is_the_published_one_with_classes_and_history(traded):
     )
 
 
-def test_lookup_of_any_itemset_equals_a_count_of_the_transactions(traded):
-    visits = published(traded, Transaction)
-    bought = [("item", code) for code in ("belt", "jeans-l", "-formula", "unheard of")]
-    wanted = [*bought, ("tried", "jeans-m"), ("tried", "coat")]
-    counts = set()
-    for query in [*combinations(wanted, 1), *combinations(wanted, 2), *combinations(wanted, 3)]:
-        holders = [
-            visit
-            for visit in visits
-            if all(code in (visit.items if key == "item" else visit.tried) for key, code in query)
-        ]
-        answer = traded.ask(f"/api/lookup?{urlencode(query)}")[1]
-        assert answer["count"] == len(holders)
-        assert answer["utility"] == 1000 * len(holders) * sum(key == "item" for key, _ in query)
-        assert answer["twu"] == sum(sum(visit.utilities) for visit in holders)
-        counts.add(answer["count"])
-    assert counts == {0, 4, 8}
+def test_a_snapshot_has_its_patterns_supports_on_earlier_days(server):
+    for bought in ["belt"], ["tee"], ["belt"]:
+        server.shop.visit("ginza", bought, times=5)
+        server.shop.now += timedelta(days=1)
+    answer = server.ask("/api/snapshot")[1]
+    supports = zip(answer["patterns"], answer["history"]["supports"], strict=True)
+    trends = {pattern["items"][0]: list(dict.fromkeys(own)) for pattern, own in supports}
+    assert trends == {"belt": [1, 1 / 2, 2 / 3], "tee": [None, 1 / 2, 1 / 3]}
+
+
+@pytest.mark.parametrize("engine", [True, False])
+def test_lookup_equals_a_count_of_the_visits_with_or_without_an_engine(traded, engine):
+    bought = [("item", code) for code in ("belt", "jeans-l", "unheard of")]
+    wanted = [*bought, ("tried", "jeans-m")]
+    with nullcontext(traded) if engine else served(trade.EVENTS, engine=False) as server:
+        for query in [*combinations(wanted, 1), *combinations(wanted, 2)]:
+            items, tried = (
+                [code for key, code in query if key == own] for own in ("item", "tried")
+            )
+            holders = counted(bought=items, tried=tried)
+            answer = server.ask(f"/api/lookup?{urlencode(query)}")[1]
+            assert (answer["count"], answer["transactions"]) == (len(holders), len(trade.VISITS))
+            assert answer["utility"] == sum(visit.cents(items) for visit in holders)
+            assert answer["twu"] == sum(visit.cents() for visit in holders)
+        assert server.ask("/api/lookup?item=4006381333931")[1]["names"] == {"belt": "Black belt"}
+        assert server.ask("/api/stores")[1][0] == {"store": "ginza", "fittings": 45, "matched": 30}
 
 
 def test_lookup_answers_below_the_floor(server):
     server.shop.raise_alert()
-    assert server.ask("/api/lookup?item=umbrella")[1]["item_utilities"] == {"umbrella": 1000}
+    assert server.ask("/api/lookup?item=umbrella")[1]["item_utilities"] == {"umbrella": 1200}
 
 
-def test_conversion_sizes_and_stores_are_counted_over_the_window(traded):
+def test_conversion_and_sizes_are_counted_over_the_window(traded):
     answer = traded.ask("/api/conversion")[1]
     rows = {row["name"]: (row["tried"], row["bought"]) for row in answer["items"]}
-    assert rows == {"Jeans (M)": (8, 0), "Shirt": (8, 8), "coat": (8, 0)}
-    assert answer["sizes"] == [{"style": "jeans", "tried": "M", "bought": "L", "count": 4}]
-    assert traded.ask("/api/stores")[1] == [
-        {"store": "ginza", "fittings": 12, "matched": 8},
-        {"store": "osaka", "fittings": 4, "matched": 0},
-    ]
+    assert rows == {"Jeans (M)": (120, 60), "Coat": (60, 0), "White tee": (60, 60)}
+    assert answer["sizes"] == [{"style": "jeans", "tried": "M", "bought": "L", "count": 60}]
 
 
-def test_a_reject_shows_its_reason_but_not_its_message(traded):
-    reject = {"source": "till:7", "reason": f"not JSON: {MARKUP}"}
-    assert traded.ask("/api/rejects")[1] == {"count": 1, "latest": [reject]}
+def test_a_reject_shows_its_store_and_reason_but_not_its_message(traded):
+    answer = traded.ask("/api/rejects")[1]
+    (reject,) = answer["latest"]
+    assert (answer["count"], reject["source"], reject["store"]) == (1, "till:7", "osaka")
+    assert reject["plain"] == f"The message has a field “{MARKUP}” that is not expected."
+    assert "Ann" not in str(answer)
+
+
+def test_a_page_that_has_an_answer_is_not_sent_it_again(traded):
+    traded.view("totals", store="ginza")
+    tag = traded.headers["etag"]
+    assert traded.ask("/api/views/totals?store=ginza", if_none_match=tag)[0] == 304
+    assert traded.ask("/api/views/totals?store=osaka", if_none_match=tag)[0] == 200
 
 
 def test_metrics_are_in_the_format_of_prometheus(traded):
@@ -75,12 +95,13 @@ def test_metrics_are_in_the_format_of_prometheus(traded):
     samples = {(s.name, *s.labels.values()): s.value for one in families for s in one.samples}
     expected = {
         ("ready",): 1,
-        ("lag_messages",): 42,
-        ("events_total", "rejected"): 1,
-        ("transactions_total",): 36,
-        ("window_transactions", "all"): 36,
-        ("floor", "all"): 3,
-        ("fittings_matched", "ginza"): 8,
+        ("lag_messages",): 0,
+        ("events_total", "used"): len(trade.EVENTS),
+        ("rejects_total",): 1,
+        ("transactions_total",): len(trade.VISITS),
+        ("window_transactions", "all"): len(trade.VISITS),
+        ("floor", "all"): 5,
+        ("fittings_matched", "ginza"): 30,
         ("alerts_active", "watch"): 0,
         ("snapshot_patterns", "all"): len(published(traded, Snapshot)[-1].patterns),
     }
@@ -96,7 +117,9 @@ def test_readiness_follows_the_daemon_while_liveness_holds(server):
 def test_probes_and_published_records_are_served_while_the_engine_is_busy(traded):
     with traded.shop.lock:
         for path in ("/healthz", "/readyz", "/metrics", "/api/status", "/api/snapshot", "/"):
-            assert traded.ask_at_once(path)[0] == 200
+            assert traded.ask(path)[0] == 200
+        for name in ("totals", "patterns", "gaps", "value", "fittings", "resolved-alerts"):
+            assert traded.view(name, store="osaka", days=14)["place"] == "osaka"
 
 
 def test_acknowledging_and_snoozing_reach_the_engine(server):
@@ -116,6 +139,16 @@ def test_acknowledging_and_snoozing_reach_the_engine(server):
         ("/api/lookup?item=belt&store=ginza", None, 400, "unknown parameter 'store'"),
         ("/api/lookup?item=belt&scope=mars", None, 404, "no scope 'mars'"),
         ("/api/snapshot?scope=mars", None, 404, "no snapshot"),
+        ("/api/views/nothing", None, 404, "no view 'nothing'"),
+        ("/api/views/totals?shop=ginza", None, 400, "unknown field `shop`"),
+        ("/api/views/totals?store=ginza&store=soho", None, 400, "given twice"),
+        ("/api/views/totals?store=ginza&region=east", None, 400, "give one of"),
+        ("/api/views/totals?store=ginsa", None, 400, "Did you mean 'ginza'"),
+        ("/api/views/totals?region=mars", None, 404, "no store is in the region"),
+        ("/api/views/totals?from=2026-03-09&to=2026-03-01", None, 400, "before its start"),
+        ("/api/views/totals?from=yesterday", None, 400, "`$.from`"),
+        ("/api/views/rooms", None, 400, "a single store"),
+        ("/api/views/lookup?item=belt", None, 400, "`$.item[0]`"),
         ("/api/nothing", None, 404, "Not Found"),
         ("/api/alerts/acknowledge", None, 405, "Not Allowed"),
         ("/api/alerts/acknowledge", {"id": "x"}, 404, "no alert 'x'"),
@@ -135,20 +168,19 @@ def test_a_bad_request_is_told_what_is_wrong(traded, path, body, status, words):
 
 def test_with_no_engine_records_are_shown_and_answers_are_passed_on():
     with served(engine=False, control=(control := Mock())) as server:
-        server.shop.trade()
         alert = server.shop.raise_alert()
-        assert server.ask("/api/status")[1]["scopes"][0]["transactions"] == 37
-        assert server.ask("/api/lookup?item=belt")[0] == 501
+        assert server.ask("/api/status")[1]["scopes"][0]["transactions"] == 1
         server.ask("/api/alerts/acknowledge", {"id": alert.id})
         (shown,) = server.ask("/api/alerts/snooze", {"id": alert.id, "seconds": 9})[1]["active"]
         assert control.mock_calls == [call(alert.id, None), call(alert.id, 9)]
         assert shown["acknowledged"]
         assert shown["snoozed_until"]
-        server.shop.settle()
-        assert server.ask("/api/alerts")[1]["active"][0]["snoozed_until"] is None
-        server.services.show([msgspec.structs.replace(alert, state="resolved")])
-        answer = server.ask("/api/alerts")[1]
-        assert (answer["active"], len(answer["resolved"])) == ([], 1)
+        server.shop.visit("ginza", ["tee"])
+        wait_until(lambda: not server.view("active-alerts")["rows"][0]["snoozed_until"], "its end")
+        server.shop.publish([resolved := msgspec.structs.replace(alert, state="resolved")])
+        assert server.ask("/api/alerts")[1]["active"] == []
+        ends = wait_until(lambda: server.ask("/api/alerts")[1]["resolved"], "its record")
+        assert msgspec.convert(ends, list[Alert]) == [resolved]
 
 
 def test_an_answer_that_cannot_be_kept_is_refused_and_not_shown():

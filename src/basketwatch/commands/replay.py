@@ -21,6 +21,7 @@ from basketwatch.files.events import EventFiles
 from basketwatch.files.feeding import fed
 from basketwatch.files.sources import Note, Source, refuse_to_overwrite
 from basketwatch.history.entries import entries_of
+from basketwatch.history.reader import History
 from basketwatch.history.recorder import Recorder
 from basketwatch.history.settings import FOLDER
 from basketwatch.history.writer import Writer
@@ -28,7 +29,7 @@ from basketwatch.master.catalog import Catalog
 from basketwatch.master.classes import UNKNOWN
 from basketwatch.master.data import MasterData, Product
 from basketwatch.master.settings import ItemSettings
-from basketwatch.web.report import Report
+from basketwatch.web.report import ReportFile
 
 _MAX_JOBS = 2
 """Snapshots that may wait to be mined. Each holds a copy of its window."""
@@ -74,7 +75,7 @@ def replay(
     for warning in engine.notes:
         note(warning)
     files = EventFiles(sources, config.files, config.inputs, engine.classifier, note)
-    summary, report = Summary(engine.tally, files.names), Report(engine)
+    summary, report = Summary(engine.tally, files.names), ReportFile(engine)
     waiting: deque[Future[tuple[list[Snapshot], list[Snapshot]]]] = deque()
     named = None if known.products else _catalog_of(files.names, config)
 
@@ -100,7 +101,7 @@ def replay(
                     publish_snapshots(leave=_MAX_JOBS)
                 progress(files.share)
             publish_snapshots(leave=0)
-        report.write(written.folder / results.REPORT)
+        report.write(written.folder / results.REPORT, History(written.folder))
         summary.transactions = written.transactions
     for mismatch in _mismatches(known, engine, summary.final):
         note(mismatch)

@@ -68,7 +68,7 @@ def run(
         decoding = decoders(inputs, reloader.timezone, watchdog)
         answers, webhooks = Journal(store, engine, lock), Webhooks(config.webhooks)
         services = stack.enter_context(
-            serve(config, engine, lock, answers.keep, server, History(history))
+            serve(config, engine, lock, answers.keep, server, history=History(history))
         )
         services.monitor.webhooks = webhooks.tally
         watchdog.on_trouble = lambda: services.report(False, 0)

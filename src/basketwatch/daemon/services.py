@@ -10,11 +10,8 @@ from basketwatch.daemon import probes
 from basketwatch.daemon.reloading import Setup
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.views import View
-from basketwatch.files import master
 from basketwatch.history.reader import History
 from basketwatch.history.recorder import Recorder
-from basketwatch.master.catalog import Catalog
-from basketwatch.master.classes import Classifier
 from basketwatch.web.alert_log import Control
 from basketwatch.web.monitor import Monitor
 from basketwatch.web.routes import application
@@ -37,7 +34,7 @@ class Services:
         self.monitor.settings = setup.config
 
     def report(self, ready: bool, lag: int) -> None:
-        self.monitor.ready, self.monitor.lag = ready, lag
+        self.monitor.progress.report(ready, lag)
 
 
 @contextmanager
@@ -47,21 +44,16 @@ def serve(
     lock: threading.Lock,
     control: Control | None = None,
     server: Server | None = None,
-    history: History | None = None,
+    *,
+    history: History,
 ) -> Iterator[Services]:
     """Serve the dashboard on `server`, or else on a new one.
 
     With no engine, it shows only published records. `control` takes the answers to alerts.
     """
-    if engine:
-        monitor = Monitor(config, engine.catalog, engine.classifier, View(engine, lock), control)
-    else:
-        data = master.load(config.master)
-        catalog = Catalog(config.items, config.money, data)
-        monitor = Monitor(config, catalog, Classifier(config.classes, data), None, control)
-    monitor.history = history
+    monitor = Monitor(config, View(engine, lock) if engine else None, control)
     with (
         nullcontext(server) if server else probes.opened(config.web) as opened,
-        opened.serving(application(monitor), monitor.sample) if opened else nullcontext(),
+        opened.serving(application(monitor, history), monitor.sample) if opened else nullcontext(),
     ):
         yield Services(monitor, opened.url if opened else None)

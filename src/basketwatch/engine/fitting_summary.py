@@ -1,6 +1,6 @@
 """What the window's fittings were like: those that sold, and those that did not."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import log, nan, sqrt
 from struct import Struct
 
@@ -43,14 +43,27 @@ def note_values(fitting: Measures) -> tuple[int, ...]:
 
 
 def summarize_fittings(window: Frozen, min_count: int, decimals: int) -> Fittings:
-    """Mine each group's interval patterns over the same bins, and cluster them."""
     walks = window.notes(MEASURE + "to_till").view(np.float32)[::2]
-    bounds = _bounds(window, 1 + len(walks) // _MOST_MINED, 10**decimals)
+    unsold = int(np.isnan(walks).sum())
+    return summarize_sample(
+        lambda one_in: _bounds(window, one_in, 10**decimals), len(walks) - unsold, unsold, min_count
+    )
+
+
+def summarize_sample(
+    sample: Callable[[int], Floats], sold: int, unsold: int, min_count: int
+) -> Fittings:
+    """Mine each group's interval patterns over the same bins, and cluster them.
+
+    `sample(n)` gives the bounds of one in n of the fittings, by fitting, attribute and side.
+    """
+    bounds = sample(1 + (sold + unsold) // _MOST_MINED)
     among = ~np.isnan(bounds[:, ATTRIBUTES.index("to_till"), _LOW])
-    sold, unsold = _group(bounds, among, min_count), _group(bounds, ~among, min_count)
-    unsold.fittings = int(np.isnan(walks).sum())
-    sold.fittings = len(walks) - unsold.fittings
-    return Fittings(sold=sold, unsold=unsold)
+    found = Fittings(
+        sold=_group(bounds, among, min_count), unsold=_group(bounds, ~among, min_count)
+    )
+    found.sold.fittings, found.unsold.fittings = sold, unsold
+    return found
 
 
 def _bounds(window: Frozen, one_in: int, minor_units: int) -> Floats:

@@ -19,10 +19,7 @@ from basketwatch.master.levels import Levels
 from basketwatch.master.settings import ItemSettings, MoneySettings
 from basketwatch.mining import suggestions
 from basketwatch.mining.miner import Miner
-from basketwatch.visits.records import BOUGHT, mined_items
-
-MOST_ROWS = 1000
-"""Of the items most tried, and of the size changes most made."""
+from basketwatch.visits.records import BOUGHT, Occupancy, mined_items
 
 
 class UnknownError(LookupError):
@@ -40,33 +37,10 @@ class Figures(Struct):
     windows: dict[str, WindowFigures] = {}
 
 
-class Tried(Struct):
-    item: str
-    name: str
-    tried: int
-    bought: int
-    """In the visits where it was tried."""
-
-
-class Resized(Struct):
-    style: str
-    tried: str
-    bought: str
-    count: int
-
-
 class Matched(Struct):
     store: str
     fittings: int
     matched: int
-
-
-class Conversion(Struct):
-    tried: int
-    bought: int
-    """Both are sums over all items, listed or not."""
-    items: list[Tried]
-    sizes: list[Resized]
 
 
 class Lookup(Struct):
@@ -103,20 +77,6 @@ class View:
                 for name, s in engine.scopes.items()
             }
             return Figures(dict(engine.tally), windows)
-
-    def conversion(self, scope: str) -> Conversion:
-        with self._turn():
-            found = self._scope(scope)
-            found.rules.tries.catch_up()
-            names, level = found.subjects.names, found.subjects.levels.mined
-            counts = found.rules.tries.counts[:, level].tolist()
-            own = {found.subjects.find(level, name) for name in names} - {0}
-        name = self._engine.catalog.name
-        items = [
-            Tried(names[at], name(names[at]), *counts[at][::-1]) for at in own if at < len(counts)
-        ]
-        items = sorted((one for one in items if one.tried), key=lambda one: -one.tried)
-        return Conversion(counts[0][1], counts[0][0], items[:MOST_ROWS], [])
 
     def stores(self) -> list[Matched]:
         """Count each store's fittings in the window, and those of them that a receipt claimed."""
@@ -174,6 +134,11 @@ class View:
             for one in found
             for item in [str(one.item)[1:]]
         ]
+
+    def occupancy(self) -> list[Occupancy]:
+        """Describe the stores whose fitting rooms have changed since the last call."""
+        with self._turn() as engine:
+            return engine.occupancy()
 
     def active_alerts(self) -> list[Standing]:
         with self._turn() as engine:

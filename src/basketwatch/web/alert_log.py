@@ -1,23 +1,23 @@
-"""The alerts that are firing, and those that were resolved lately."""
+"""The alerts that are firing, and people's answers to them."""
 
 import threading
-from collections import Counter, deque
+import time
+from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import Any
-
-from msgspec import structs
 
 from basketwatch.alerts.alert import Alert, Standing
 from basketwatch.engine.views import UnknownError, View
 
-MOST_SHOWN = 500
 _MOST_FIRING = 20_000
 
 
 Control = Callable[[str, float | None], None]
 """Keeps an answer for good: an alert's id, and the seconds of a snooze or None to acknowledge it.
 It raises OSError if it cannot."""
+
+Reach = Callable[[str | None, str | None], bool]
+"""Tells whether the one who answers may see an alert of this store and scope."""
 
 
 class NotKeptError(Exception):
@@ -34,14 +34,13 @@ class AlertLog:
         """Event time, by which snoozes end."""
         self._view, self._control = view, control
         self._firing: dict[str, Standing] = {}
-        self._resolved: deque[Alert] = deque(maxlen=MOST_SHOWN)
+        self._recent: tuple[object, list[Standing]] = None, []
         self._lock = threading.Lock()
 
     def add(self, alert: Alert) -> None:
         with self._lock:
             if alert.state == "resolved":
                 self._firing.pop(alert.id, None)
-                self._resolved.appendleft(alert)
             elif alert.id not in self._firing:
                 self._firing[alert.id] = Standing(alert)
                 self.fired[alert.kind] += 1
@@ -59,11 +58,18 @@ class AlertLog:
                 standing.snoozed_until = None
         return sorted(standings, key=lambda standing: standing.alert.time, reverse=True)
 
-    def answer(self, id: str, seconds: float | None) -> None:
+    def recent(self) -> list[Standing]:
+        """As `active`, but however many pages ask, the engine is asked about once a second."""
+        if (moment := (self.changes, int(time.monotonic()))) != self._recent[0]:
+            self._recent = moment, self.active()
+        return self._recent[1]
+
+    def answer(self, id: str, seconds: float | None, reaches: Reach) -> None:
         """Snooze an alert for this long or, with None, acknowledge it."""
         if self._control is None and self._view is None:
             raise NotImplementedError("this server has no engine to take the answer")
-        if not any(standing.alert.id == id for standing in self.active()):
+        alerts = (standing.alert for standing in self.active())
+        if not any(one.id == id and reaches(one.store, one.scope) for one in alerts):
             raise UnknownError(f"no alert {id!r} is firing")
         if self._control:
             try:
@@ -85,12 +91,3 @@ class AlertLog:
                 start = max(self.now, standing.alert.time)
                 standing.snoozed_until = start + timedelta(seconds=seconds) if seconds else None
             self.changes += 1
-
-    def document(self) -> dict[str, Any]:
-        active = self.active()
-        shown = [
-            structs.asdict(one.alert)
-            | {"acknowledged": one.acknowledged, "snoozed_until": one.snoozed_until}
-            for one in active[:MOST_SHOWN]
-        ]
-        return {"active": shown, "active_count": len(active), "resolved": list(self._resolved)}

@@ -36,8 +36,8 @@ class _MonitorCollector(Collector):
 
     def _input(self) -> Iterator[Metric]:
         monitor = self._monitor
-        yield _one("ready", "1 while events are being read and published", monitor.ready)
-        yield _one("lag_messages", "Messages in Kafka that are not yet read", monitor.lag)
+        yield _one("ready", "1 while events are being read and published", monitor.progress.ready)
+        yield _one("lag_messages", "Messages in Kafka that are not yet read", monitor.progress.lag)
         yield _by("stage", "tasks", "Tasks that this worker is running", monitor.tasks)
         outcomes = OUTCOMES if monitor.counts_events else ()
         events = {outcome: monitor.figures.tally.get(outcome, 0) for outcome in outcomes}

@@ -12,21 +12,15 @@ from basketwatch.engine.output import Reject, Transaction
 from basketwatch.engine.settings import EngineSettings
 from basketwatch.engine.snapshot import Snapshot
 from basketwatch.engine.views import Figures, Matched, View, WindowFigures
-from basketwatch.history.reader import History
-from basketwatch.master.catalog import Catalog
-from basketwatch.master.classes import Classifier
-from basketwatch.visits.records import Retract
+from basketwatch.visits.records import Occupancy, Retract
 from basketwatch.web.alert_log import AlertLog, Control
-from basketwatch.web.history import MOST_POINTS
+from basketwatch.web.freshness import Progress
 from basketwatch.web.last_snapshot import LastSnapshot
 
 OUTCOMES = ("used", "duplicate", "ignored", "rejected")
 
-_SAMPLES, _REJECTS, _LATEST = 120, 100, 30
-_MOST_CHARACTERS, _MOST_ITEMS = 500, 30
+_SAMPLES, _LATEST, _MOST_ITEMS = 120, 30, 30
 _SHORTEST_SAMPLE = 0.5
-_POINTS_IN_ALL = 2000
-"""Of history, shared among the scopes."""
 
 
 class Sample(Struct):
@@ -42,16 +36,10 @@ class Monitor:
     """
 
     def __init__(
-        self,
-        settings: EngineSettings,
-        catalog: Catalog,
-        classifier: Classifier,
-        view: View | None,
-        control: Control | None = None,
+        self, settings: EngineSettings, view: View | None, control: Control | None = None
     ) -> None:
         self.settings, self.view = settings, view
-        self.history: History | None = None
-        self.ready, self.lag = False, 0
+        self.progress = Progress()
         self.transactions = self.rejected = 0
         self.snapshots: dict[str, LastSnapshot] = {}
         self.alerts = AlertLog(view, control)
@@ -62,53 +50,65 @@ class Monitor:
         """By stage, those that a worker of a group is running."""
         self.stores: list[Matched] = []
         self.active: Counter[str] = Counter()
-        self._catalog, self._classifier = catalog, classifier
+        self.occupancy: dict[str, tuple[Occupancy, float]] = {}
+        """By store: its occupied rooms, and the monotonic time at which they were received."""
         self._latest: deque[Transaction] = deque(maxlen=_LATEST)
-        self._rejects: deque[Reject] = deque(maxlen=_REJECTS)
         self._samples: deque[Sample] = deque(maxlen=_SAMPLES)
         self._started = time.time()
         self._counted: tuple[float, int] | None = None
         self.sample()
 
     def show(self, records: Sequence[object]) -> None:
+        newest = None
         for record in records:
             match record:
                 case Transaction():
                     self.transactions += 1
                     self._latest.appendleft(record)
+                    newest = max(newest or record.time, record.time)
                 case Retract(store=store, id=id):
                     kept = [one for one in self._latest if one.id != id or one.store != store]
                     self._latest = deque(kept, _LATEST)
                 case Alert():
                     self.alerts.add(record)
                 case Reject():
-                    self._reject(record)
+                    self.rejected += 1
                 case Snapshot():
-                    self._snapshot(record)
+                    self.snapshots[record.scope] = LastSnapshot(record, self.settings.items)
+                case Occupancy():
+                    self.occupancy[record.store] = record, time.monotonic()
+        if newest:
+            self.progress.hear(newest)
 
     def sample(self) -> None:
         """Read the engine now, so that no probe or scrape has to wait for it later."""
         if self.view:
             self.figures, self.stores = self.view.figures(), self.view.stores()
+            self.show(self.view.occupancy())
         else:
             self.figures = Figures(windows=self._published_windows())
         self.active = Counter(standing.alert.kind for standing in self.alerts.active())
         now, events = time.monotonic(), sum(self.figures.tally.get(name, 0) for name in OUTCOMES)
         then, before = self._counted = self._counted or (now, events)
+        if events > before:
+            self.progress.hear()
         if now - then > _SHORTEST_SAMPLE:
             rate = (events - before) / (now - then)
-            self._samples.append(Sample(round(time.time(), 1), round(rate, 1), self.lag))
+            self._samples.append(Sample(round(time.time(), 1), round(rate, 1), self.progress.lag))
             self._counted = now, events
 
-    def status(self) -> dict[str, Any]:
-        figures, settings = self.figures, self.settings
-        latest = [_shortened(visit) for visit in list(self._latest)]
-        mentioned = {item for visit in latest for item in (*visit.items, *visit.tried)}
+    def latest(self) -> list[Transaction]:
+        return [_shortened(visit) for visit in list(self._latest)]
+
+    def state(self) -> dict[str, Any]:
+        figures = self.figures
         return {
-            "ready": self.ready,
+            "ready": self.progress.ready,
+            "freshness": self.progress.freshness(),
             "engine": self.view is not None,
+            "min_count": self.settings.mining.min_count,
             "started": self._started,
-            "lag": self.lag,
+            "lag": self.progress.lag,
             "samples": list(self._samples),
             "events": {name: figures.tally.get(name, 0) for name in OUTCOMES},
             "left_out": {
@@ -117,20 +117,7 @@ class Monitor:
             "rejects": self.rejected,
             "alert_changes": self.alerts.changes,
             "scopes": [self._scope(*named) for named in sorted(figures.windows.items())],
-            "latest": latest,
-            "names": {item: self._catalog.name(item) for item in mentioned},
-            "settings": {
-                "window": str(settings.mining.window),
-                "min_count": settings.mining.min_count,
-                "timezone": settings.classes.timezone.key,
-                "utility": settings.items.utility,
-                "decimals": settings.money.decimals,
-                "currency": settings.money.currency,
-            },
         }
-
-    def rejects(self) -> dict[str, Any]:
-        return {"count": self.rejected, "latest": list(self._rejects)}
 
     def _scope(self, name: str, window: WindowFigures) -> dict[str, Any]:
         last = self.snapshots.get(name)
@@ -147,18 +134,6 @@ class Monitor:
         return {
             s.scope: WindowFigures(s.transactions, s.time.timestamp(), s.floor) for s in snapshots
         }
-
-    def _reject(self, reject: Reject) -> None:
-        """The message itself is left out: it may name a customer."""
-        source, reason = reject.source[:_MOST_CHARACTERS], reject.reason[:_MOST_CHARACTERS]
-        self._rejects.appendleft(Reject(source, reason))
-        self.rejected += 1
-
-    def _snapshot(self, snapshot: Snapshot) -> None:
-        last = self.snapshots.get(snapshot.scope)
-        points = min(MOST_POINTS, _POINTS_IN_ALL // max(len(self.snapshots), 1))
-        earlier = last.history if last else []
-        self.snapshots[snapshot.scope] = LastSnapshot(snapshot, earlier, points, self._classifier)
 
 
 def _shortened(visit: Transaction) -> Transaction:

@@ -1,5 +1,6 @@
 """The HTTP API. A route that may wait or work is a plain function, and runs on a worker thread."""
 
+import gzip
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -16,10 +17,16 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from basketwatch.engine.alerting import MAX_SNOOZE
-from basketwatch.engine.views import UnknownError, View
-from basketwatch.web import metrics
+from basketwatch.engine.views import UnknownError
+from basketwatch.history.reader import History
+from basketwatch.web import metrics, window_api
+from basketwatch.web.access import CHAIN, ForbiddenError
 from basketwatch.web.alert_log import NotKeptError
+from basketwatch.web.dashboard import Answer, Dashboard
 from basketwatch.web.monitor import Monitor
+from basketwatch.web.selection import Filter, Text, parsed
+from basketwatch.web.views import alerts
+from basketwatch.web.views.subject import Subject
 
 Body = TypeVar("Body")
 
@@ -29,6 +36,8 @@ _MOST_BODY_BYTES, _MOST_ITEMS = 4096, 100
 _STATUSES = {
     HTTPException: 400,
     MsgspecError: 400,
+    ValueError: 400,
+    ForbiddenError: 403,
     UnknownError: 404,
     NotImplementedError: 501,
     NotKeptError: 503,
@@ -43,21 +52,31 @@ class Snooze(Acknowledgement):
     seconds: Annotated[float, Meta(ge=0, le=MAX_SNOOZE)]
 
 
-def application(monitor: Monitor) -> ASGIApp:
-    api = _Api(monitor)
+class Search(Struct, forbid_unknown_fields=True):
+    text: Text
+
+
+def application(monitor: Monitor, history: History) -> ASGIApp:
+    """The guard says which of these routes a store's or region's token reaches."""
+    dashboard = Dashboard(monitor, history)
+    page, window = _PageApi(dashboard), _WindowApi(dashboard)
     routes = [
-        *_probes(api),
+        *_probes(monitor),
         Route("/", FileResponse(STATIC / "index.html")),
         Mount("/static", StaticFiles(directory=STATIC)),
-        Route("/api/status", api.status),
-        Route("/api/snapshot", api.snapshot),
-        Route("/api/lookup", api.lookup),
-        Route("/api/conversion", api.conversion),
-        Route("/api/stores", api.stores),
-        Route("/api/rejects", api.rejects),
-        Route("/api/alerts", api.alerts),
-        Route("/api/alerts/acknowledge", api.acknowledge, methods=["POST"]),
-        Route("/api/alerts/snooze", api.snooze, methods=["POST"]),
+        Route("/api/state", page.state),
+        Route("/api/choices", page.choices),
+        Route("/api/products", page.products),
+        Route("/api/views/{name}", page.view),
+        Route("/api/alerts", page.alerts),
+        Route("/api/alerts/acknowledge", page.acknowledge, methods=["POST"]),
+        Route("/api/alerts/snooze", page.snooze, methods=["POST"]),
+        Route("/api/status", window.status),
+        Route("/api/snapshot", window.snapshot),
+        Route("/api/lookup", window.lookup),
+        Route("/api/conversion", window.conversion),
+        Route("/api/stores", window.stores),
+        Route("/api/rejects", window.rejects),
     ]
     handlers = {kind: _error(status) for kind, status in _STATUSES.items()}
     return Starlette(routes=routes, exception_handlers=handlers)
@@ -65,74 +84,102 @@ def application(monitor: Monitor) -> ASGIApp:
 
 def probes_and_metrics(monitor: Monitor) -> ASGIApp:
     """All that a worker of a group serves."""
-    return Starlette(routes=_probes(_Api(monitor)))
+    return Starlette(routes=_probes(monitor))
 
 
-def _probes(api: "_Api") -> list[Route]:
+def _probes(monitor: Monitor) -> list[Route]:
+    registry = metrics.registry(monitor)
+
+    async def ready(request: Request) -> Response:
+        is_ready = monitor.progress.ready
+        return PlainTextResponse("ready\n" if is_ready else "not ready\n", 200 if is_ready else 503)
+
+    def measured(request: Request) -> Response:
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
     alive = PlainTextResponse("alive\n")
-    return [Route("/healthz", alive), Route("/readyz", api.ready), Route("/metrics", api.metrics)]
+    return [Route("/healthz", alive), Route("/readyz", ready), Route("/metrics", measured)]
 
 
-class _Api:
-    def __init__(self, monitor: Monitor) -> None:
-        self._monitor, self._registry = monitor, metrics.registry(monitor)
+class _PageApi:
+    """Each of these routes narrows its answer to what the request's token may see."""
 
-    async def ready(self, request: Request) -> Response:
-        ready = self._monitor.ready
-        return PlainTextResponse("ready\n" if ready else "not ready\n", 200 if ready else 503)
+    def __init__(self, dashboard: Dashboard) -> None:
+        self._dashboard, self._monitor = dashboard, dashboard.monitor
 
-    def metrics(self, request: Request) -> Response:
-        return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    async def state(self, request: Request) -> Response:
+        access, freshness = request["access"], self._monitor.progress.freshness()
+        whole = self._monitor.state() if access == CHAIN else {}
+        return _json(whole | {"access": access.kind, "freshness": freshness})
 
-    async def status(self, request: Request) -> Response:
-        return _json(self._monitor.status())
+    def choices(self, request: Request) -> Response:
+        return _encoded(request, Answer.of(self._dashboard.choices(request["access"])), 0)
+
+    def products(self, request: Request) -> Response:
+        search = parsed(request.query_params.multi_items(), Search)
+        return _json(self._dashboard.products(search.text, request["access"]))
+
+    def view(self, request: Request) -> Response:
+        name, asked = (
+            request.path_params["name"],
+            parsed(request.query_params.multi_items(), Filter),
+        )
+        return _encoded(request, *self._dashboard.view(name, asked, request["access"]))
+
+    def alerts(self, request: Request) -> Response:
+        subject = self._reachable(request)
+        active, resolved = alerts.firing(subject), alerts.resolutions(subject)
+        shown = active[: alerts.MOST_SHOWN]
+        return _json({"active": shown, "active_count": len(active), "resolved": resolved})
+
+    async def acknowledge(self, request: Request) -> Response:
+        body = await _body(request, Acknowledgement)
+        return await run_in_threadpool(self._answer, request, body.id, None)
+
+    async def snooze(self, request: Request) -> Response:
+        body = await _body(request, Snooze)
+        return await run_in_threadpool(self._answer, request, body.id, body.seconds)
+
+    def _answer(self, request: Request, id: str, seconds: float | None) -> Response:
+        self._monitor.alerts.answer(id, seconds, self._reachable(request).selection.includes)
+        return self.alerts(request)
+
+    def _reachable(self, request: Request) -> Subject:
+        return self._dashboard.subject(Filter(), request["access"])
+
+
+class _WindowApi:
+    def __init__(self, dashboard: Dashboard) -> None:
+        self._dashboard = dashboard
+
+    def status(self, request: Request) -> Response:
+        return _json(window_api.status(self._dashboard))
 
     def snapshot(self, request: Request) -> Response:
         scope = self._scope(request)
-        if (last := self._monitor.snapshots.get(scope)) is None:
+        if (last := self._dashboard.monitor.snapshots.get(scope)) is None:
             raise UnknownError(f"there is no snapshot of scope {scope!r} yet")
-        if "gzip" in request.headers.get("accept-encoding", ""):
-            headers = {"content-encoding": "gzip", "vary": "accept-encoding"}
-            return Response(last.compressed, 200, headers, "application/json")
-        return Response(last.document(), media_type="application/json")
+        return _encoded(request, window_api.snapshot(self._dashboard.archive, last), 0)
 
     def lookup(self, request: Request) -> Response:
         scope = self._scope(request, "item", "tried")
         bought, tried = map(request.query_params.getlist, ("item", "tried"))
         if not 0 < len(bought) + len(tried) <= _MOST_ITEMS:
             raise HTTPException(400, f"give 1 to {_MOST_ITEMS} codes, as in ?item=belt&tried=jeans")
-        return _json(self._view().lookup(scope, bought, tried))
+        return _json(window_api.lookup(self._dashboard, scope, bought, tried))
 
     def conversion(self, request: Request) -> Response:
-        return _json(self._view().conversion(self._scope(request)))
+        return _json(window_api.conversion(self._dashboard, self._scope(request)))
 
-    async def stores(self, request: Request) -> Response:
-        return _json(self._monitor.stores)
+    def stores(self, request: Request) -> Response:
+        return _json(window_api.stores(self._dashboard))
 
-    async def rejects(self, request: Request) -> Response:
-        return _json(self._monitor.rejects())
-
-    def alerts(self, request: Request) -> Response:
-        return _json(self._monitor.alerts.document())
-
-    async def acknowledge(self, request: Request) -> Response:
-        body = await _body(request, Acknowledgement)
-        await run_in_threadpool(self._monitor.alerts.answer, body.id, None)
-        return await run_in_threadpool(self.alerts, request)
-
-    async def snooze(self, request: Request) -> Response:
-        body = await _body(request, Snooze)
-        await run_in_threadpool(self._monitor.alerts.answer, body.id, body.seconds)
-        return await run_in_threadpool(self.alerts, request)
-
-    def _view(self) -> View:
-        if self._monitor.view is None:
-            raise NotImplementedError("this server has no engine: ask one that mines this scope")
-        return self._monitor.view
+    def rejects(self, request: Request) -> Response:
+        return _json(window_api.rejects(self._dashboard))
 
     def _scope(self, request: Request, *others: str) -> str:
         """A misspelt parameter is refused: to ignore it would answer a different question."""
-        query, scopes = request.query_params, list(self._monitor.figures.windows)
+        query, scopes = request.query_params, list(self._dashboard.monitor.figures.windows)
         if unknown := set(query) - {"scope", *others}:
             known = ", ".join((*others, "scope"))
             raise HTTPException(400, f"unknown parameter {min(unknown)!r}: use {known}")
@@ -154,6 +201,18 @@ async def _body(request: Request, kind: type[Body]) -> Body:
 
 def _json(document: object, status: int = 200) -> Response:
     return Response(json.encode(document), status, media_type="application/json")
+
+
+def _encoded(request: Request, answer: Answer, age: float) -> Response:
+    """Send nothing to a page that has this answer already. `age` is how out of date it may be."""
+    headers = {"etag": answer.tag, "x-counted-ago": f"{age:.0f}", "vary": "accept-encoding"}
+    # A proxy that compresses again marks the tag as weak.
+    if request.headers.get("if-none-match", "").removeprefix("W/") == answer.tag:
+        return Response(None, 304, headers)
+    if "gzip" not in request.headers.get("accept-encoding", ""):
+        return Response(gzip.decompress(answer.compressed), 200, headers, "application/json")
+    headers["content-encoding"] = "gzip"
+    return Response(answer.compressed, 200, headers, "application/json")
 
 
 def _error(status: int) -> Callable[[Request, Exception], Response]:

@@ -13,7 +13,8 @@ from basketwatch.web.guard import Guard
 from basketwatch.web.settings import WebSettings
 
 _SAMPLE_EVERY = 1.0
-_MOST_CONNECTIONS = 500
+_MOST_CONNECTIONS = 5000
+"""An open page holds a few, and each store of a large chain may have one open."""
 
 
 class CannotListenError(OSError):
@@ -57,7 +58,7 @@ def listening(settings: WebSettings, ports: Sequence[int]) -> Iterator[Server]:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         server = Server(f"http://{host}:{listener.getsockname()[1]}/")
         config = uvicorn.Config(
-            Guard(server, settings.token),
+            Guard(server, settings.tokens),
             log_config=None,
             access_log=False,
             lifespan="off",

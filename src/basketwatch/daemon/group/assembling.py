@@ -9,8 +9,9 @@ from typing import Any
 from msgspec import Struct, structs
 
 from basketwatch.daemon.group.forwarding import Forwarding
+from basketwatch.daemon.group.rooms import RoomNews
 from basketwatch.daemon.group.routing import Broadcast
-from basketwatch.daemon.group.topology import Topology, shard_of
+from basketwatch.daemon.group.topology import Task, Topology, shard_of
 from basketwatch.daemon.intake import Intake
 from basketwatch.daemon.stage import Delta, EngineStage, Step
 from basketwatch.engine.engine import Engine
@@ -41,10 +42,14 @@ class Assembling(EngineStage):
         self._shard, self._exchange = shard, topology.records
         self._packer = Packer(self._exchange.receivers)
         self.engine.store_alerts.lulls.reports = shard == 0
+        self._rooms = RoomNews(topology.history, topology.number(Task("assembler", shard)))
 
     def checkpoint(self, seen: float, clear: float) -> Delta:
         changes = super().checkpoint(seen, clear).changes
-        return Delta(changes, self._exchange.envelopes(self._shard, self._packer, seen, clear))
+        with self.lock:
+            rooms = self._rooms.envelopes(self.engine.occupancy(), self.engine.assembly.now)
+        records = self._exchange.envelopes(self._shard, self._packer, seen, clear)
+        return Delta(changes, records + rooms)
 
     def _step(self, rejects: list[Reject]) -> Step:
         """The next stage waits to hear from this one, so there is always reason to commit."""

@@ -44,7 +44,7 @@ def run(config: Config, path: Path, server: Server | None) -> None:
         directory, recorder = _free_history(stack, reloader.latest, path.parent, watchdog)
         feed, history = HistoryFeed(topology.history, directory, recorder), History(directory)
         services = stack.enter_context(
-            serve(config, None, threading.Lock(), answers.keep, server, history)
+            serve(config, None, threading.Lock(), answers.keep, server, history=history)
         )
         watchdog.on_trouble = lambda: services.report(False, 0)
         stack.enter_context(explained(config.kafka))
@@ -64,7 +64,7 @@ def run(config: Config, path: Path, server: Server | None) -> None:
         lag, measured = 0, 0.0
         while not stopping.is_set():
             messages = watchdog.insist("input from Kafka", source.read).records
-            feed.take(messages)
+            services.show(feed.take(messages))
             for message in (one for one in messages if one.topic != feed.topic):
                 show(message)
             for gap in (gap for gap in source.gaps if gap.source.startswith(f"{feed.topic}:")):

@@ -10,9 +10,6 @@ from basketwatch.config import Config
 from basketwatch.daemon.group.topology import Task
 from basketwatch.daemon.stage import EngineStage, Stage
 from basketwatch.engine.views import Figures, View, WindowFigures
-from basketwatch.master.catalog import Catalog
-from basketwatch.master.classes import Classifier
-from basketwatch.master.data import MasterData
 from basketwatch.web.monitor import Monitor
 
 
@@ -31,14 +28,13 @@ class WorkerMonitor(Monitor):
     It counts only the events that this worker has read, so no counter jumps when a task moves.
     """
 
-    def __init__(self, config: Config, master: MasterData, troubled: Callable[[], bool]) -> None:
+    def __init__(self, config: Config, troubled: Callable[[], bool]) -> None:
         self.wanted: set[Task] | None = None
         """The tasks that the worker should be running, once it knows."""
         self._troubled, self._lock = troubled, threading.Lock()
         self._running: dict[Task, _Running] = {}
         self._events: Counter[str] = Counter()
-        catalog = Catalog(config.items, config.money, master)
-        super().__init__(config, catalog, Classifier(config.classes, master), None)
+        super().__init__(config, None)
 
     @contextmanager
     def watching(self, task: Task, stage: Stage) -> Iterator[Callable[[bool, int], None]]:
@@ -62,9 +58,9 @@ class WorkerMonitor(Monitor):
     def sample(self) -> None:
         running, wanted = self._running.copy(), self.wanted
         self.tasks = Counter(task.stage for task in running)
-        self.lag = sum(one.lag for one in running.values())
+        lag = sum(one.lag for one in running.values())
         ready = {task for task, one in running.items() if one.ready}
-        self.ready = wanted is not None and wanted <= ready and not self._troubled()
+        self.progress.report(wanted is not None and wanted <= ready and not self._troubled(), lag)
         windows: dict[str, WindowFigures] = {}
         stores, active = [], Counter[str]()
         for task, one in running.items():

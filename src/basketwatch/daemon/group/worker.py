@@ -41,7 +41,7 @@ def run(config: Config, path: Path, role: Role, server: Server | None, *, until_
 
     with ExitStack() as stack:
         webhooks = Webhooks(config.webhooks)
-        monitor = WorkerMonitor(config, reloader.latest.master, lambda: watchdog.troubled)
+        monitor = WorkerMonitor(config, lambda: watchdog.troubled)
         monitor.webhooks = webhooks.tally
         if server:
             stack.enter_context(server.serving(probes_and_metrics(monitor), monitor.sample))

@@ -1,117 +1,132 @@
-// Alerts, with the buttons to acknowledge and snooze them.
+// Alerts: what happened and how it ended, with the buttons to acknowledge and snooze them.
 
-import { request } from "./api.js";
+import { choose, chosen, linkTo, pairs } from "./address.js";
+import { ask, refreshAll, request } from "./api.js";
 import { h } from "./dom.js";
-import { filterBar, inStore, mentions, picker } from "./filters.js";
+import { picker } from "./filter.js";
 import * as format from "./format.js";
-import { ITEM_COLUMNS, badge, card, exporter, nothing, paged } from "./parts.js";
-import { saved, set, state } from "./state.js";
+import { cutShort, exporter, itemColumns, paged } from "./lists.js";
+import { menu } from "./menu.js";
+import { badge, card, empty, loaded, nothing } from "./parts.js";
+import { saved, set } from "./state.js";
 
-export const KINDS = {
+const KINDS = {
   pattern_emerged: ["New pattern", "accent"],
   pattern_faded: ["Faded pattern", "warn"],
   high_value: ["High value", "accent"],
   watch: ["Watch", "accent"],
-  low_conversion: ["Low conversion", "warn"],
-  unsold_exit: ["Unsold exit", "bad"],
+  low_conversion: ["Tried, not bought", "warn"],
+  unsold_exit: ["Left unpaid", "bad"],
+  left_behind: ["Left behind", "warn"],
+  long_stay: ["Long stay", "warn"],
   silence: ["Silence", "bad"],
   clock: ["Clock", "warn"],
 };
-const SNOOZES = { "1 hour": 3600, "1 day": 86_400, "1 week": 604_800, "End snooze": 0 };
+const SNOOZES = { "1 hour": 3600, "1 day": 86_400, "1 week": 604_800 };
 
-const waiting = (alert) => alert.state === "firing" && !alert.acknowledged && !alert.snoozed_until;
+const waiting = (alert) => !alert.resolved && !alert.acknowledged && !alert.snoozed_until;
 
-export const needingAttention = () => state.alerts?.active.filter(waiting) ?? [];
+export const needingAttention = () => ask("active-alerts").answer?.rows.filter(waiting) ?? [];
 
 export function alertsView() {
-  const ofKind = (alert) => !state.kind || alert.kind === state.kind;
-  const passes = (alert) =>
-    ofKind(alert) &&
-    inStore(alert.store) &&
-    mentions(alert.message, ...alert.items, ...alert.tried);
-  const [active, resolved] = ["active", "resolved"].map(
-    (part) => state.alerts?.[part].filter(passes) ?? [],
-  );
-  const fields = ["time", "kind", "state", "store", "message"].map((key) => [
-    key,
-    (alert) => alert[key],
-  ]);
-  const exported = { ...Object.fromEntries(fields), ...ITEM_COLUMNS };
-  const list = (title, alerts, about, hint) =>
-    card(
-      { title, about, actions: exporter(`${title.toLowerCase()}-alerts`, exported, alerts) },
-      alerts.length
-        ? paged(title, alerts, alertList, 10)
-        : nothing(`No ${title.toLowerCase()} alerts`, hint),
-    );
   const kinds = [["", "All"], ...Object.entries(KINDS).map(([kind, [label]]) => [kind, label])];
-  const [held, all] = [state.alerts?.active.length, state.alerts?.active_count];
-  const order =
-    held < all ? `The newest ${format.number(held)} of ${format.number(all)}` : "Newest first";
   return [
-    filterBar(
-      "store",
-      picker("Kind", kinds, state.kind, (kind) => set({ kind })),
+    h(
+      "div.filters",
+      picker("Kind", kinds, chosen("kind"), (kind) => choose({ kind })),
     ),
     h(
       "div.columns",
-      list("Active", active, order, "All is as usual."),
-      list(
-        "Resolved",
-        resolved,
-        "The most recent",
-        "An alert moves here when its cause has passed.",
-      ),
+      alertsCard("Active", "All is as usual."),
+      alertsCard("Resolved", "An alert moves here when its cause has passed."),
     ),
   ];
+}
+
+function alertsCard(title, hint) {
+  const name = `${title.toLowerCase()}-alerts`;
+  const of = ask(name, pairs(["kind"]));
+  return loaded(title, of, (answer) => {
+    const { rows, count, names } = answer;
+    const about = `Newest first.${cutShort(rows, count, answer)}`;
+    return card(
+      { title, about, of, actions: exporter(name, answer, exported(names), rows) },
+      rows.length
+        ? paged(name, rows, alertList, 10)
+        : nothing(answer, `No ${title.toLowerCase()} alerts`, hint),
+    );
+  });
+}
+
+const exported = (names) => ({
+  time: (alert) => format.stamp(alert.time, alert.store),
+  kind: (alert) => alert.kind,
+  state: (alert) => (alert.resolved ? "resolved" : "firing"),
+  store: (alert) => alert.store,
+  message: (alert) => alert.message,
+  resolved: ({ resolved, store }) => resolved && format.stamp(resolved.time, store),
+  resolution: (alert) => alert.resolved?.message,
+  ...itemColumns(names),
+});
+
+/** The first alerts that nobody has answered, but for the kinds that are shown `elsewhere`. */
+export function attentionCard(most, elsewhere = []) {
+  const of = ask("active-alerts");
+  return loaded("Needs attention", of, () => {
+    const alerts = needingAttention().filter((alert) => !elsewhere.includes(alert.kind));
+    // The newest of each kind come first, so that many of one kind cannot hide another.
+    const newest = [...Map.groupBy(alerts, (alert) => alert.kind).values()].map(([first]) => first);
+    const shown = [...new Set([...newest, ...alerts])].slice(0, most);
+    const all = alerts.length > most ? `All ${format.number(alerts.length)}` : "All alerts";
+    return card(
+      { title: "Needs attention", of, actions: h("a", { href: linkTo("alerts") }, all) },
+      alerts.length ? alertList(shown) : empty("All quiet", "No alert is waiting for you."),
+    );
+  });
 }
 
 export const alertList = (alerts) => h("ul.rows.alerts", alerts.map(alertRow));
 
 function alertRow(alert) {
+  const { store, resolved, snoozed_until: snoozed } = alert;
   const [label, tone] = KINDS[alert.kind] ?? [alert.kind];
   const labels = [
     badge(label, waiting(alert) && tone),
-    h("span.note", [format.moment(alert.time), alert.store].filter(Boolean).join(" · ")),
+    h("span.note", `${format.moment(alert.time, store)} · ${store ?? "several stores"}`),
     alert.acknowledged && badge("acknowledged"),
-    alert.snoozed_until && badge(`snoozed until ${format.moment(alert.snoozed_until)}`),
+    snoozed && badge(`snoozed until ${format.moment(snoozed, store)}`),
   ];
+  const ending = resolved && `Resolved ${format.moment(resolved.time, store)}: ${resolved.message}`;
   return h(
     "li",
     { key: alert.id },
-    h("div", h("span.chips", labels), h("p", alert.message)),
-    alert.state === "firing" && !saved && buttons(alert),
+    h("div", h("span.chips", labels), h("p", alert.message), ending && h("p.note", ending)),
+    !resolved && !saved && buttons(alert),
   );
 }
 
 function buttons({ id, acknowledged, snoozed_until: snoozed }) {
-  function snooze({ target }) {
-    act("snooze", { id, seconds: SNOOZES[target.value] });
-    target.selectedIndex = 0;
-  }
-  const options = Object.entries(SNOOZES).map(([label, seconds]) =>
-    h("option", { hidden: !seconds && !snoozed }, label),
-  );
+  const lengths = Object.entries({ ...SNOOZES, ...(snoozed && { "End snooze": 0 }) });
+  const snoozes = lengths.map(([label, seconds]) => [
+    label,
+    () => answer("snooze", { id, seconds }),
+  ]);
+  // A disabled button would lose the focus.
+  const onclick = () => acknowledged || answer("acknowledge", { id });
   return h(
     "div.actions",
-    h(
-      "button",
-      { disabled: acknowledged, onclick: () => act("acknowledge", { id }) },
-      "Acknowledge",
-    ),
-    h(
-      "select",
-      { "aria-label": "Snooze", onchange: snooze },
-      h("option", { hidden: true }, "Snooze"),
-      options,
-    ),
+    h("button", { "aria-disabled": acknowledged && "true", onclick }, "Acknowledge"),
+    menu(id, "Snooze", snoozes),
   );
 }
 
-async function act(action, body) {
+/** Nothing shows as done until the server has stored it. */
+async function answer(action, body) {
   try {
-    set({ alerts: await request(`alerts/${action}`, [], body), problem: null });
+    await request(`alerts/${action}`, [], body);
+    set({ refusal: null });
   } catch (error) {
-    set({ problem: `Could not ${action}: ${error.message}` });
+    set({ refusal: `Could not ${action}: ${error.message}.` });
   }
+  refreshAll();
 }

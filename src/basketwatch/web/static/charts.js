@@ -1,13 +1,14 @@
 // Charts. Positions are percentages, so they fit any width with no measuring and no stretched text.
 
 import { h } from "./dom.js";
+import * as format from "./format.js";
 
 const pc = (share) => `${(100 * share).toFixed(2)}%`;
 const largest = (values) => values.reduce((most, value) => Math.max(most, value ?? 0), 0);
 
 /** An axis from 0 past the largest value, with round ticks. */
 export function axis(values, label) {
-  const most = largest(values) || 4;
+  const most = Math.max(largest(values), 4);
   const unit = 10 ** Math.floor(Math.log10(most / 5));
   const step = unit * [1, 2, 5, 10].find((factor) => most / (unit * factor) <= 5);
   const ticks = Array.from({ length: Math.ceil(most / step) + 1 }, (_, at) => at * step);
@@ -16,7 +17,7 @@ export function axis(values, label) {
 
 function timeAxis(moments, label) {
   const [first, span] = [moments[0], moments.at(-1) - moments[0] || 1];
-  const ticks = [0, 1, 2, 3].map((at) => first + (span * at) / 3);
+  const ticks = [0, 1, 2].map((at) => first + (span * at) / 2);
   return { ticks, label, place: (value) => (value - first) / span };
 }
 
@@ -36,42 +37,64 @@ function frame(title, x, y, marks) {
   );
 }
 
-/** A line with the area under it. `points` are [x, y] from 0 to 1, and null breaks the line. */
-function trace(points) {
-  const runs = [[]];
-  for (const point of points) {
-    if (point) runs.at(-1).push([(100 * point[0]).toFixed(1), (100 - 100 * point[1]).toFixed(1)]);
-    else runs.push([]);
-  }
-  const drawn = runs.filter((run) => run.length);
-  const area = (run) => `M${run[0][0]},100L${run.join("L")}V100Z`;
-  return h(
+/** A line with the area under it. */
+export function lineChart(title, moments, values, timeLabel) {
+  const [x, y] = [timeAxis(moments, timeLabel), axis(values, format.compact)];
+  const points = values.map((value, at) => [
+    100 * x.place(moments[at]),
+    100 - 100 * y.place(value),
+  ]);
+  const path = points.map((point) => point.map((side) => side.toFixed(1))).join("L");
+  const line = h(
     "svg",
     { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
-    h("path.area", { d: drawn.map(area).join("") }),
-    h("path.line", { d: drawn.map((run) => `M${run.join("L")}h0`).join("") }),
+    h("path.area", { d: `M0,100L${path}V100Z` }),
+    h("path.line", { d: `M${path}` }),
   );
+  return h("figure.chart", frame(title, x, y, line));
 }
 
-export function lineChart(title, moments, values, timeLabel, valueLabel) {
-  const [x, y] = [timeAxis(moments, timeLabel), axis(values, valueLabel)];
-  const points = values.map((value, at) =>
-    value === null ? null : [x.place(moments[at]), y.place(value)],
+/** A column for each label. Each of `series` has a `tone`, a `width` and one of `values` for each. */
+function columnChart(title, labels, series) {
+  const y = axis(
+    series.flatMap(({ values }) => values),
+    format.compact,
   );
-  const dot = (point, at) =>
-    point &&
+  const last = labels.length - 1;
+  const ticks = [...new Set([0, last > 3 ? Math.round(last / 2) : 0, last])];
+  const x = { ticks, label: (at) => labels[at], place: (at) => (at + 0.5) / labels.length };
+  const column = ({ tone, width }, value, at) =>
     h(
-      "circle.point",
-      { cx: pc(point[0]), cy: pc(1 - point[1]), r: 5 },
-      h("title", `${timeLabel(moments[at])}: ${valueLabel(values[at])}`),
+      "rect.column",
+      {
+        class: tone,
+        x: pc(x.place(at - width / 2)),
+        width: pc(width / labels.length),
+        y: pc(1 - y.place(value)),
+        height: pc(y.place(value)),
+      },
+      h("title", `${labels[at]}: ${format.decimal(value)}`),
     );
-  return h("figure.chart", frame(title, x, y, [trace(points), points.map(dot)]));
+  const marks = series.map((one) => one.values.map((value, at) => column(one, value, at)));
+  return h("figure.chart", frame(title, x, y, marks));
 }
 
-export function sparkline(values) {
-  const [most, last] = [largest(values) || 1, values.length - 1];
-  const points = values.map((value, at) => (value === null ? null : [at / last, value / most]));
-  return h("span.spark", { "aria-hidden": "true" }, last > 0 && trace(points));
+export function dayChart(title, days, valueOf) {
+  const series = { tone: "accent", width: 0.7, values: days.map(valueOf) };
+  return columnChart(
+    title,
+    days.map(({ day }) => format.day(day)),
+    [series],
+  );
+}
+
+/** Each hour's `visits`, in front of its `usual` ones. */
+export function hourChart(title, hours) {
+  const labels = hours.map(({ hour }) => `${String(hour).padStart(2, "0")}:00`);
+  return columnChart(title, labels, [
+    { tone: "plain pale", width: 0.86, values: hours.map(({ usual }) => usual) },
+    { tone: "accent", width: 0.5, values: hours.map(({ visits }) => visits) },
+  ]);
 }
 
 /** Each point has `x`, `y`, `title`, and perhaps a `tone`. `slope` draws the line of the average. */
@@ -125,4 +148,11 @@ export function bars(rows, most = largest(rows.map((row) => row.value))) {
       h("span.note", row.note),
     );
   return h("div.bars", rows.map(bar));
+}
+
+/** Two shares, one above the other, on one scale. Each has a `label`, a `value` and a `tone`. */
+export function pair(...shares) {
+  const rows = shares.map((share) => ({ ...share, text: format.percent(share.value) }));
+  const label = rows.map((row) => `${row.label} ${row.text}`).join(", ");
+  return h("div.pair", { role: "img", "aria-label": label }, bars(rows));
 }

@@ -18,27 +18,29 @@ class Description {
   constructor(tag, attributes, children) {
     this.tag = tag;
     this.attributes = attributes;
-    this.children = children.flat(Infinity).filter((child) => child != null && child !== false);
+    this.children = children.flat(Infinity).filter((child) => child || child === 0);
   }
 }
 
-/** Change only what differs, so that focus, selection and scrolling survive live updates. */
+/**
+ * Change only what differs, so that focus, selection and scrolling survive live updates.
+ * An element with a `key` stays the same element wherever its neighbours come and go, so a press
+ * that began on one alert cannot end on another.
+ */
 export function patch(parent, wanted) {
-  const nodes = [...parent.childNodes];
-  wanted.forEach((want, at) => {
-    const node = fits(nodes[at], want) ? nodes[at] : create(parent, want);
-    if (!nodes[at]) parent.append(node);
-    else if (node !== nodes[at]) nodes[at].replaceWith(node);
-    if (want instanceof Description) update(node, want);
-    else if (node.data !== String(want)) node.data = want;
+  const spare = Map.groupBy(parent.childNodes, (node) => node.kindGiven);
+  const nodes = wanted.map((want) => {
+    const kind = want instanceof Description ? `${want.tag} ${want.attributes.key}` : "text";
+    return spare.get(kind)?.shift() ?? Object.assign(create(parent, want), { kindGiven: kind });
   });
-  for (const node of nodes.slice(wanted.length)) node.remove();
-}
-
-// A new `key` gives a new element: a press that began on one alert cannot end on another.
-function fits(node, want) {
-  if (!(want instanceof Description)) return node instanceof Text;
-  return node?.localName === want.tag && node.attributesGiven?.key === want.attributes.key;
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  nodes.forEach((node, at) => {
+    if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+    if (wanted[at] instanceof Description) update(node, wanted[at]);
+    else if (node.data !== String(wanted[at])) node.data = wanted[at];
+  });
 }
 
 function create(parent, want) {
@@ -53,7 +55,8 @@ function update(node, { attributes, children }) {
   patch(node, children);
   for (const name of Object.keys({ ...before, ...attributes })) {
     const value = attributes[name];
-    if (value === before[name] || name === "key") continue;
+    const reset = name === "value" && node.localName === "select" && node.value !== value;
+    if ((value === before[name] && !reset) || name === "key") continue;
     if (name.startsWith("on") || name === "value" || name === "checked") node[name] = value ?? null;
     else if (name === "style") node.style.cssText = value ?? "";
     else if (value == null || value === false) node.removeAttribute(name);

@@ -1,61 +1,97 @@
 // Is the input flowing, and is it being understood?
 
+import { ask, status } from "./api.js";
 import { bars, lineChart } from "./charts.js";
 import { h } from "./dom.js";
+import { filtering } from "./filter.js";
 import * as format from "./format.js";
-import { card, empty, exporter, needsEngine, paged, tile } from "./parts.js";
-import { saved, state } from "./state.js";
-
-export const currentWindow = () => state.status.scopes.find((scope) => scope.name === state.scope);
-export const rates = () => state.status.samples.map((sample) => sample.rate);
+import { cutShort, exporter, figures, paged, table } from "./lists.js";
+import { badge, card, empty, loaded, tile } from "./parts.js";
+import { saved } from "./state.js";
 
 export function healthView() {
+  const [matches, refused] = [ask("matches"), ask("rejects")];
+  const whole = status().access === "chain";
   return [
-    figures(),
-    !saved &&
+    whole && process(),
+    whole &&
+      !saved &&
       h("div.columns", overTime("Events a second", "rate"), overTime("Messages waiting", "lag")),
-    h("div.columns", matched(), events()),
-    rejects(),
+    h(
+      "div.columns",
+      loaded("Fittings matched to receipts", matches, (answer) => matched(answer, matches)),
+      loaded("Rejects", refused, (answer) => rejects(answer, refused)),
+    ),
+    whole && h("div.columns", scopes(), events()),
   ];
 }
 
-function figures() {
-  const { status, snapshot } = state;
-  const { transactions, floor } = currentWindow() ?? {};
-  const least = status.settings.min_count;
-  return h(
-    "div.tiles",
-    !saved && tile("Lag", format.number(status.lag), "messages not yet read"),
-    !saved && tile("Rate", format.number(rates().at(-1)), "events a second"),
-    tile("Window", format.number(transactions), `visits ${format.extent()}`),
-    tile(
-      "Floor",
-      format.number(floor),
-      floor > least ? `raised from ${least} to stay in budget` : "the least count in the table",
-    ),
-    tile(
-      "Last snapshot",
-      snapshot ? format.moment(snapshot.time) : "–",
-      snapshot?.raised
-        ? "a threshold was raised"
-        : snapshot && format.counted(snapshot.pattern_count, "pattern"),
+/** A card of the whole process, which no filter narrows. */
+const wholeCard = (title, about, ...body) =>
+  card({ title, about, actions: filtering() && badge("Not filtered", "warn") }, body);
+
+function process() {
+  const { lag, samples, ready, events, engine: counts } = status();
+  const all = Object.values(events).reduce((sum, count) => sum + count, 0);
+  return wholeCard(
+    "Input",
+    "Of all stores",
+    h(
+      "div.tiles",
+      !saved && tile("Lag", ready ? format.number(lag) : "unknown", "messages not yet read"),
+      !saved && counts && tile("Rate", format.number(samples.at(-1)?.rate), "events a second"),
+      counts && tile("Events", format.number(all), "since the state was new"),
     ),
   );
 }
 
 function overTime(title, key) {
-  const { samples } = state.status;
-  if (samples.length < 2)
-    return card({ title }, empty("Measuring", "The line starts in a few seconds."));
+  const { samples, engine: counts } = status();
+  if (key === "rate" && !counts) return null;
   const [moments, values] = [samples.map((one) => 1000 * one.time), samples.map((one) => one[key])];
-  return card({ title }, lineChart(title, moments, values, format.second, format.compact));
+  return wholeCard(
+    title,
+    "Of all stores",
+    samples.length < 2
+      ? empty("Measuring", "The line starts in a few seconds.")
+      : lineChart(title, moments, values, format.second),
+  );
 }
 
-function matched() {
-  const title = "Fittings matched to receipts";
-  if (!state.status.engine) return card({ title }, needsEngine());
+function scopes() {
+  const { scopes: rows, min_count: least } = status();
+  const columns = [
+    { title: "Scope", cell: (row) => row.name },
+    figures("Visits", (row) => row.transactions),
+    figures(
+      "Floor",
+      (row) => row.floor,
+      format.number,
+      "The least count that the closed table holds",
+    ),
+  ];
+  const { body } = table({ name: "scopes", rows, key: (row) => row.name, columns, page: 10 });
+  const about = `A floor above ${format.number(least)} was raised to stay in budget.`;
+  return wholeCard("Live windows", about, body || empty("No visits yet"));
+}
+
+function events() {
+  const { events, left_out: leftOut, engine: counts } = status();
+  const row = ([name, count]) =>
+    h("li", h("span", format.capital(name)), h("b", format.number(count)));
+  const rows = [...Object.entries(events), ...Object.entries(leftOut)];
+  return wholeCard(
+    "Events",
+    "What became of them, and what was left out",
+    counts
+      ? paged("events", rows, (some) => h("ul.rows", some.map(row)), 10)
+      : empty("Counted by the assemblers", "Each gives its own at /metrics."),
+  );
+}
+
+function matched(answer, of) {
   const share = (store) => store.matched / store.fittings;
-  const stores = [...(state.stores ?? [])].sort((a, b) => share(a) - share(b));
+  const stores = answer.rows.toSorted((a, b) => share(a) - share(b));
   const rows = stores.map((store) => ({
     label: store.store,
     value: share(store),
@@ -70,9 +106,10 @@ function matched() {
   };
   return card(
     {
-      title,
+      title: "Fittings matched to receipts",
       about: "Lowest first. Near 0%, tags and tills disagree on codes or clocks.",
-      actions: exporter("stores", exported, stores),
+      of,
+      actions: exporter("stores", answer, exported, stores),
     },
     rows.length
       ? paged("stores", rows, (some) => bars(some, 1), 12)
@@ -80,32 +117,36 @@ function matched() {
   );
 }
 
-function events() {
-  const { events, left_out: leftOut } = state.status;
-  const row = ([name, count]) =>
-    h("li", h("span", format.capital(name)), h("b", format.number(count)));
-  const rows = [...Object.entries(events), ...Object.entries(leftOut)];
-  return card(
-    { title: "Events", about: "What became of them, and what was left out" },
-    state.status.engine
-      ? paged("events", rows, (some) => h("ul.rows", some.map(row)), 10)
-      : needsEngine(),
-  );
-}
-
-function rejects() {
-  const { count = 0, latest = [] } = state.rejects ?? {};
-  const row = ({ reason, source }) =>
-    h("li", h("span", format.capital(reason)), h("span.note", source));
-  const exported = { source: (one) => one.source, reason: (one) => one.reason };
+function rejects(answer, of) {
+  const { rows, count } = answer;
+  const row = ({ time, store, plain, reason, source }) =>
+    h(
+      "li",
+      h(
+        "span.note",
+        [time && format.fullMoment(time, store), store ?? "store unknown", source]
+          .filter(Boolean)
+          .join(" · "),
+      ),
+      h("p", plain),
+      plain.toLowerCase() !== `${reason.toLowerCase()}.` && h("p.note", reason),
+    );
+  const exported = {
+    time: (one) => one.time && format.stamp(one.time, one.store),
+    store: (one) => one.store,
+    source: (one) => one.source,
+    reason: (one) => one.reason,
+  };
+  const about = `${format.counted(count, "message")}, newest first.${cutShort(rows, count, answer)}`;
   return card(
     {
       title: "Rejects",
-      about: count > 0 && `The latest ${format.number(latest.length)} of ${format.number(count)}`,
-      actions: exporter("rejects", exported, latest),
+      about: count > 0 && about,
+      of,
+      actions: exporter("rejects", answer, exported, rows),
     },
-    latest.length
-      ? paged("rejects", latest, (some) => h("ul.rows", some.map(row)), 10)
+    rows.length
+      ? paged("rejects", rows, (some) => h("ul.rows.stacked", some.map(row)), 5)
       : empty("No rejects", "A message that cannot be used shows here with its reason."),
   );
 }

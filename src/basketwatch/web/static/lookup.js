@@ -1,100 +1,142 @@
-// Ask the closed table about any itemset.
+// The count of any combination. The server says which products a text may mean.
 
-import { request } from "./api.js";
+import { allChosen, choose, pairs, without } from "./address.js";
+import { ask, request } from "./api.js";
 import { bars } from "./charts.js";
 import { h } from "./dom.js";
-import { nameOf } from "./filters.js";
+import { LEVELS } from "./filter.js";
 import * as format from "./format.js";
-import { card, chips, empty, tile } from "./parts.js";
+import { daysCard, sharesCard } from "./panel.js";
+import { card, empty, loaded, nameOf, tile } from "./parts.js";
 import { set, state } from "./state.js";
 
-const MOST_SUGGESTIONS = 2000;
-
-/** The code of each product that the page knows by name. */
-function knownCodes() {
-  const tried = (state.conversion?.items ?? []).map(({ name, item }) => [name, item]);
-  const mined = (state.snapshot?.patterns ?? []).flatMap((pattern) => pattern.items);
-  return new Map([...tried, ...mined.map((item) => [nameOf(item), item])]);
-}
-
-async function ask(asked) {
-  set({ asked, answer: null, problem: null });
-  if (!asked.length) return;
-  try {
-    const answer = await request("lookup", [["scope", state.scope], ...asked]);
-    if (state.asked === asked) set({ answer });
-  } catch (error) {
-    set({ problem: `Could not look that up: ${error.message}` });
-  }
-}
-
-function add(event) {
-  event.preventDefault();
-  const text = event.target.elements.product.value.trim();
-  event.target.reset();
-  if (text) ask([...state.asked, [event.submitter.name, knownCodes().get(text) ?? text]]);
-}
+/** The names in the address, and what they say of a product. A term there is "sku:belt". */
+const VERBS = { tried: "tried", item: "bought" };
+const codeOf = (term) => term.replace(/^\w+:/, "");
 
 export function lookupView() {
-  const suggestions = [...knownCodes().keys()].slice(0, MOST_SUGGESTIONS).sort();
-  return card(
-    {
-      title: "Look up any combination",
-      about: "Exact figures from the live window, whether or not it is a pattern",
-    },
-    h(
-      "form.filters",
-      { onsubmit: add },
-      h("input", {
-        name: "product",
-        list: "products",
-        placeholder: "A product's name, code or barcode",
-        "aria-label": "Product",
-        autocomplete: "off",
-      }),
+  const terms = pairs(Object.keys(VERBS));
+  const of = terms.length > 0 && ask("lookup", terms);
+  const clear = h(
+    "button.quiet",
+    { type: "button", onclick: () => choose(without(Object.keys(VERBS))) },
+    "Start again",
+  );
+  return [
+    card(
+      { title: "Look up any combination", about: "Exact figures, whether or not it is a pattern" },
       h(
-        "datalist",
-        { id: "products" },
-        suggestions.map((name) => h("option", { value: name })),
+        "form.filters",
+        { onsubmit: resolve },
+        h("input", {
+          name: "text",
+          placeholder: "A name, code or barcode",
+          "aria-label": "Product, style or category",
+          autocomplete: "off",
+        }),
+        h("button", { name: "item" }, "Add as bought"),
+        h("button", { name: "tried" }, "Add as tried"),
+        of && clear,
       ),
-      h("button", { name: "item" }, "Add as bought"),
-      h("button", { name: "tried" }, "Add as tried"),
-      state.asked.length > 0 &&
-        h("button.quiet", { type: "button", onclick: () => ask([]) }, "Start again"),
+      state.candidates && candidates(state.candidates),
+      of
+        ? h(
+            "div.chips.terms",
+            terms.map((pair) => removable(...pair, of.answer?.names ?? {})),
+          )
+        : !state.candidates &&
+            empty("Add a product", "Then add more, to see how often they go together."),
     ),
-    state.answer
-      ? result(state.answer)
-      : empty("Add a product", "Then add more, to see how often they go together."),
+    of && loaded("Result", of, (answer) => result(answer, of)),
+  ];
+}
+
+async function resolve(event) {
+  event.preventDefault();
+  const [form, name] = [event.target, event.submitter?.name ?? "item"];
+  const text = form.elements.text.value.trim();
+  if (!text) return;
+  try {
+    const { products, count } = await request("products", { text });
+    if (count > 0 && form.elements.text.value.trim() === text) form.reset();
+    if (count === 1) add(name, products[0]);
+    else set({ candidates: { text, name, products, count } });
+  } catch (error) {
+    set({ refusal: `Could not look that up: ${error.message}.` });
+  }
+}
+
+function add(name, { level, item }) {
+  state.candidates = null;
+  choose({ [name]: [...new Set([...allChosen(name), `${level}:${item}`])] });
+}
+
+function candidates({ text, name, products, count }) {
+  if (!count) return empty("No such product", `None is called “${text}”, or has that code.`);
+  const button = (product) =>
+    h(
+      "button",
+      { onclick: () => add(name, product) },
+      product.name,
+      h("span.note", ` ${LEVELS[product.level].toLowerCase()} ${product.item}`),
+    );
+  const more =
+    count > products.length &&
+    ` These are ${products.length} of ${format.number(count)}: type more.`;
+  return h(
+    "div.candidates",
+    { role: "group", "aria-label": "Which one?" },
+    h("p", `Which “${text}” do you mean?`, more),
+    h("div.links", products.map(button)),
   );
 }
 
-function result(answer) {
-  const { count, names, transactions, utility } = answer;
-  if (count === 0) {
-    return h(
-      "div.stack",
-      chips(answer, names),
-      empty("In no visit of the window", "Check the names, or try fewer products."),
-    );
-  }
-  const share = ([item, value]) => ({
-    label: nameOf(item, names),
-    value,
-    text: format.worth(value),
-  });
+function removable(name, term, names) {
+  const [level] = term.split(":");
+  const label = nameOf(codeOf(term), names) + (level === "sku" ? "" : ` (any of this ${level})`);
+  const onclick = () => choose({ [name]: allChosen(name).filter((other) => other !== term) });
   return h(
-    "div.stack",
-    chips(answer, names),
-    h(
-      "div.tiles",
-      tile(
-        "Visits",
-        format.number(count),
-        `${format.percent(count / transactions)} of all ${format.number(transactions)}`,
-      ),
-      tile(format.worthName(), format.worth(utility), "of these products"),
-      tile("Whole baskets", format.worth(answer.twu), "all that those visits bought"),
-    ),
-    answer.items.length > 1 && bars(Object.entries(answer.item_utilities).map(share)),
+    "span.chip",
+    { key: `${name} ${term}`, class: VERBS[name], title: codeOf(term) },
+    `${VERBS[name]} ${label}`,
+    h("button", { "aria-label": `Remove ${label}`, onclick }, "×"),
   );
+}
+
+function result({ rows: [row], visits, money, names }, of) {
+  if (row.count === 0) {
+    const hint = `None of ${format.counted(visits, "visit")} holds all of these.`;
+    return card({ title: "Result", of }, empty("In no visit", hint));
+  }
+  const worth = (amount) => format.worth(amount, money);
+  const share = (item, at) => ({
+    label: nameOf(item, names),
+    value: row.utilities[at],
+    text: worth(row.utilities[at]),
+  });
+  return [
+    card(
+      { title: "Result", of },
+      h(
+        "div.stack",
+        h(
+          "div.tiles",
+          tile(
+            "Visits",
+            format.number(row.count),
+            `${format.percent(row.count / visits)} of all ${format.number(visits)}`,
+          ),
+          row.items.length > 0 &&
+            tile(format.worthName(money), worth(row.utility), "of these products"),
+          tile("Whole baskets", worth(row.baskets), "all that those visits bought"),
+        ),
+        row.items.length > 1 && !money.missing && bars(row.items.map(share)),
+      ),
+    ),
+    h(
+      "div.columns",
+      daysCard(row, of),
+      row.stores.length > 1 && sharesCard("By store", row.stores, of),
+    ),
+  ];
 }

@@ -1,53 +1,52 @@
 // The page: its header, its tabs, and when to draw it.
 
+import { chosen, currentView, linkTo } from "./address.js";
 import { alertsView, needingAttention } from "./alerts.js";
-import { chooseScope, follow, signIn } from "./api.js";
+import { asking, choices, choicesResource, signIn, signOut, status } from "./api.js";
+import { changesView, gapsView } from "./comparisons.js";
 import { h, patch } from "./dom.js";
-import { picker } from "./filters.js";
+import { filterBar } from "./filter.js";
 import { fittingsView } from "./fittings.js";
 import * as format from "./format.js";
-import { currentWindow, healthView } from "./health.js";
+import { banner, freshnessBadge } from "./freshness.js";
+import { healthView } from "./health.js";
 import { lookupView } from "./lookup.js";
 import { overviewView } from "./overview.js";
+import { patternPanel } from "./panel.js";
 import { badge, card, empty } from "./parts.js";
-import { patternPanel, patternsView } from "./patterns.js";
-import { changes, saved, set, state } from "./state.js";
+import { patternsView } from "./patterns.js";
+import { changes, saved, state } from "./state.js";
+import { storeView } from "./store.js";
 import { valueView } from "./value.js";
 
 const TABS = [
-  { id: "overview", title: "Overview", view: overviewView },
-  { id: "patterns", title: "Patterns", view: patternsView },
+  { id: "overview", title: "Overview", view: overviewView, panel: patternPanel },
+  { id: "store", title: "Store", view: storeView, live: true },
+  { id: "gaps", title: "Gaps", view: gapsView },
+  { id: "changes", title: "Changes", view: changesView },
+  { id: "patterns", title: "Patterns", view: patternsView, panel: patternPanel },
   { id: "fittings", title: "Fitting rooms", view: fittingsView },
   { id: "value", title: "Value", view: valueView },
   { id: "alerts", title: "Alerts", view: alertsView },
   { id: "lookup", title: "Lookup", view: lookupView, live: true },
   { id: "health", title: "Health", view: healthView },
-];
+].filter((tab) => !(tab.live && saved));
 
 function page() {
-  const { status, connection } = state;
-  const tabs = TABS.filter((tab) => !tab.live || (!saved && status?.engine));
-  const current = tabs.find((tab) => `#${tab.id}` === location.hash) ?? tabs[0];
-  const open = status && connection !== "locked";
-  const lost =
-    connection === "lost" &&
-    "The server does not answer, so this page is out of date. Trying again.";
-  const problem = lost || state.problem;
-  return [
-    h(
-      "header.top",
-      h("h1", logo(), "basketwatch"),
-      h("nav", open && tabs.map((tab) => link(tab, current))),
-      situation(),
-    ),
-    h("div.problem", { role: "alert", onclick: () => set({ problem: null }) }, problem),
-    h(
-      "main",
-      { key: open && current.id },
-      open ? current.view() : connection === "locked" ? signInForm() : empty("Connecting"),
-    ),
-    open && patternPanel(),
-  ].filter(Boolean);
+  const known = [status(), choices()].every(Boolean) && !state.locked;
+  const home = known && status().access === "store" ? "store" : "overview";
+  const current = TABS.find(({ id }) => id === currentView()) ?? TABS.find(({ id }) => id === home);
+  const waiting = known ? needingAttention().length : 0;
+  document.title = waiting ? `(${waiting}) basketwatch` : "basketwatch";
+  const tabs = TABS.map((tab) => link(tab, tab === current, tab.id === "alerts" && waiting));
+  const view = () => [filterBar(), h("div.view", { key: current.id }, current.view())];
+  const closed = () =>
+    state.locked ? signInForm() : empty(choicesResource().error ? "Not connected" : "Connecting");
+  const content = h("main", known ? view() : closed());
+  const panel = known ? current.panel?.() : null;
+  // The banner comes last, since it speaks of all that the rest has asked for.
+  const top = h("header.top", h("h1", logo(), "basketwatch"), h("nav", known && tabs), situation());
+  return [top, !panel && banner(), content, panel?.(banner())].filter(Boolean);
 }
 
 const logo = () =>
@@ -57,31 +56,22 @@ const logo = () =>
     h("path", { d: "M5 10h14l-2 8H7zM9 10l3-5 3 5" }),
   );
 
-function link(tab, current) {
-  const count = tab.id === "alerts" && needingAttention().length;
-  return h(
+const link = ({ id, title }, isCurrent, count) =>
+  h(
     "a",
-    { href: `#${tab.id}`, "aria-current": tab === current && "page" },
-    tab.title,
+    { href: linkTo(id), "aria-current": isCurrent && "page" },
+    title,
     count > 0 && badge(format.number(count), "bad"),
   );
-}
 
 function situation() {
-  const { status, connection } = state;
-  const time = status && currentWindow()?.time;
-  const scopes = status?.scopes.map(({ name }) => [name, name]) ?? [];
-  const live = status?.ready ? badge("Live", "accent dot") : badge("Not ready", "warn dot");
-  const badges = { live, saved: badge("Report"), lost: badge("Offline", "bad dot") };
+  const newest = !state.locked && status()?.freshness.newest;
+  const signedIn = !saved && !state.locked && localStorage.getItem("token");
   return h(
     "div.situation",
-    h("span", scopes.length > 1 && picker("Scope", scopes, state.scope, chooseScope)),
-    h(
-      "span.note",
-      { title: "The time of the events" },
-      time && `${format.fullMoment(1000 * time)} ${status.settings.timezone}`,
-    ),
-    h("span", badges[connection]),
+    h("span.note", { title: "The time of the newest data" }, newest && format.fullMoment(newest)),
+    h("span.freshness", !state.locked && freshnessBadge()),
+    signedIn && h("button.quiet", { key: "out", onclick: signOut }, "Sign out"),
     h(
       "button.quiet.shade",
       { "aria-label": "Switch between light and dark", onclick: switchShade },
@@ -97,7 +87,7 @@ function signInForm() {
   }
   const about = localStorage.getItem("token")
     ? "That token was not accepted."
-    : "This dashboard needs its token.";
+    : "Give the token of your store, your region or the chain.";
   const field = h("input", {
     name: "token",
     type: "password",
@@ -121,14 +111,32 @@ function switchShade() {
   localStorage.setItem("shade", root.style.colorScheme);
 }
 
+let opened = "";
+
+/** When the panel closes, by whatever means, the focus goes back to the row that opened it. */
 function draw() {
-  patch(document.getElementById("app"), page());
+  patch(document.getElementById("app"), asking(page));
   document.querySelector("dialog:not([open])")?.showModal();
-  const count = needingAttention().length;
-  document.title = count ? `(${count}) basketwatch` : "basketwatch";
+  if (opened && !chosen("open")) {
+    const rows = [...document.querySelectorAll("[data-opens]")];
+    rows.find((row) => row.dataset.opens === opened)?.focus();
+  }
+  opened = chosen("open");
+}
+
+let drawing = false;
+
+/** Removing an element can fire an event that changes the state, which must wait its turn. */
+function drawNow() {
+  if (drawing) return queueMicrotask(drawNow);
+  drawing = true;
+  try {
+    draw();
+  } finally {
+    drawing = false;
+  }
 }
 
 root.style.colorScheme = localStorage.getItem("shade") ?? "";
-changes.addEventListener("change", draw);
-addEventListener("hashchange", () => set({ problem: null, kind: "" }));
-follow();
+changes.addEventListener("change", drawNow);
+drawNow();

@@ -1,65 +1,62 @@
 // The combinations that are worth the most.
 
+import { choose, chosen, pairs } from "./address.js";
+import { ask } from "./api.js";
 import { meter } from "./charts.js";
 import { h } from "./dom.js";
-import { filterBar, holdsSearch } from "./filters.js";
 import * as format from "./format.js";
-import { ITEM_COLUMNS, card, chips, exporter, noSnapshot, nothing, table } from "./parts.js";
-import { set, state } from "./state.js";
+import { cutShort, figures, itemColumns, table } from "./lists.js";
+import { card, chips, empty, keyOf, loaded, nothing } from "./parts.js";
 
-/** The table's top rows are often single best-sellers, so the patterns fill in behind them. */
-function mostValuable({ high_utility: top, patterns }) {
-  const byPurchase = new Map();
-  for (const row of [...top, ...patterns].sort((a, b) => b.utility - a.utility)) {
-    const key = JSON.stringify(row.items);
-    if (row.items.length > (state.singles ? 0 : 1) && !byPurchase.has(key))
-      byPurchase.set(key, row);
-  }
-  return [...byPurchase.values()].filter(holdsSearch);
-}
+const TITLE = "Top combinations by value";
 
 export function valueView() {
-  const title = "Top combinations by value";
-  if (!state.snapshot) return card({ title }, noSnapshot());
-  const rows = mostValuable(state.snapshot);
-  const bar = ({ utility }) =>
-    h(
-      "span.metered.long",
-      meter(utility / rows[0].utility, "bought"),
-      h("span", format.worth(utility)),
-    );
-  const each = (row) => row.utility / row.count;
-  const columns = [
-    { title: "Combination", cell: (row) => chips(row) },
-    { title: "Visits", value: (row) => row.count, cell: (row) => format.number(row.count) },
-    { title: "Each", minor: true, value: each, cell: (row) => format.worth(each(row)) },
-    { title: format.worthName(), value: (row) => row.utility, cell: bar },
-  ];
-  const exported = {
-    ...ITEM_COLUMNS,
-    count: (row) => row.count,
-    [state.status.settings.utility]: (row) => format.units(row.utility),
-  };
-  const toggle = h("input", {
-    type: "checkbox",
-    checked: state.singles,
-    onchange: (event) => set({ singles: event.target.checked }),
-  });
-  const about = `From the closed table's top rows (at least ${format.counted(state.snapshot.floor, "visit")}) and the patterns, over all stores`;
-  return [
-    filterBar("none"),
-    card(
+  const of = ask("value", pairs(["singles"]));
+  return loaded(TITLE, of, (answer) => {
+    const { rows, money, names } = answer;
+    if (money.missing) {
+      const hint = "Without amounts in one currency, nothing can be ranked by value.";
+      return card({ title: TITLE, of }, empty(format.capital(money.missing), hint));
+    }
+    const worth = (amount) => format.worth(amount, money);
+    const bar = ({ utility }) =>
+      h("span.metered", meter(utility / rows[0]?.utility, "bought"), h("span", worth(utility)));
+    const columns = [
+      { title: "Combination", cell: (row) => chips(row, names) },
+      figures("Visits", (row) => row.count),
+      figures("Each", (row) => row.utility / row.count, worth),
+      { ...figures(format.worthName(money), (row) => row.utility), cell: bar },
+    ];
+    const exported = {
+      ...itemColumns(names),
+      count: (row) => row.count,
+      [money.kind]: (row) => format.units(row.utility, money),
+    };
+    const variant = chosen("singles");
+    const { body, actions } = table({
+      name: "value",
+      answer,
+      rows,
+      key: keyOf,
+      columns,
+      exported,
+      variant,
+    });
+    const onchange = (event) => choose({ singles: event.target.checked ? "1" : "" });
+    const toggle = h("input", { type: "checkbox", checked: variant !== "", onchange });
+    const least = `bought together in at least ${format.counted(answer.min_count, "visit")}`;
+    const raised = answer.min_count_of_longer > answer.min_count;
+    const longer = raised
+      ? `, or ${format.number(answer.min_count_of_longer)} for three or more products`
+      : "";
+    return card(
       {
-        title,
-        about,
-        actions: [
-          h("label.picker", toggle, "Single products too"),
-          exporter("value", exported, rows),
-        ],
+        title: TITLE,
+        about: `Of all that were ${least}${longer}.${cutShort(rows, answer.count, answer)}`,
+        of,
+        actions: [actions[0], h("label.picker", toggle, "Single products too"), actions[1]],
       },
-      rows.length
-        ? table("value", columns, rows)
-        : nothing("No combination yet", "Nothing has been bought together often enough."),
-    ),
-  ];
+      body || nothing(answer, "No combination yet", `Nothing was ${least}.`),
+    );
+  });
 }
