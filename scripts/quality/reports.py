@@ -126,7 +126,8 @@ def change_trial(sales, first, days):
     earlier = attach_rates(sales.between(first - timedelta(days=days), days))
     earlier = earlier.filter(pl.col("peer_rate") >= 1.5 * pl.col("share"))
     local = earlier.with_columns(expected=pl.col("hits"))
-    chain = earlier.group_by("given", "item").agg(store=None, expected=pl.sum("hits"))
+    shared = earlier.filter((pl.col("hits") > 0).sum().over("given", "item") > 1)
+    chain = shared.group_by("given", "item").agg(store=None, expected=pl.sum("hits"))
     entries = bought(sales.between(first, days))
     sales = sales.between(first - timedelta(days=days), 2 * days)
     eligible = pl.concat([local.select(Plant._fields), chain], how="diagonal_relaxed")
@@ -148,7 +149,8 @@ def fit_trial(sales, first, days):
     sales = sales.between(first, days)
     entries = bought(sales).join(sales.tries, ["visit", "item"], "semi")
     local = entries.group_by("store", "item").agg(expected=pl.len())
-    eligible = pl.concat([local, entries.group_by("item").agg(expected=pl.len())], how="diagonal")
+    chain = local.filter(pl.len().over("item") > 1).group_by("item").agg(pl.sum("expected"))
+    eligible = pl.concat([local, chain], how="diagonal")
 
     def trial(random, factor):
         altered, truths = sales, {}

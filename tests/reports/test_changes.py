@@ -42,6 +42,14 @@ def test_a_combination_that_emerges_in_one_store_is_one_row_of_that_store(steady
     assert steady.rows("changes", stores=("a", "c")) == []
 
 
+def test_an_item_that_only_one_store_sells_is_that_stores_row(shops):
+    for day, count in ((EARLIER, 100), (LATER, 20)):
+        shops.add("a", 500, "tea", day=day)
+        shops.add("b", 500, "tea", day=day)
+        shops.add("b", count, "kimono", day=day)
+    assert shops.rows("changes", *CHANGE) == [("b", ["kimono"])]
+
+
 def test_a_fall_has_a_negative_worth_and_a_sentence(shops):
     for day, count in ((EARLIER, 100), (LATER, 20)):
         shops.add("a", count, "gin tonic", day=day)

@@ -61,6 +61,12 @@ def test_an_average_of_one_peer_is_not_anonymous(shops):
         assert rows == [(pytest.approx(peer_rate),)]
 
 
+def test_an_item_that_only_one_store_has_is_that_stores_row(shops):
+    fittings(shops, lambda *_: 10)
+    shops.add("b", 60, "", "kimono")
+    assert shops.rows("conversion", *ROW) == [("b", "kimono", 60, 0, 0)]
+
+
 def test_a_size_can_be_the_item(shops):
     fittings(shops, lambda store, sku: 4 if sku.endswith("S") else 10)
     assert shops.rows("conversion", *ROW, level="size") == [(None, "S", 480, 96, 0)]

@@ -66,9 +66,8 @@ def _earlier(period: Period) -> Days:
 
 def _row(shift: Shift, shifts: Shifts) -> Change:
     names, stores = shifts.visits.items, shifts.visits.store_names
-    only = stores[0] if len(stores) == 1 else None
     return Change(
-        store=only if shift.store is None else stores[shift.store],
+        store=None if shift.store is None else stores[shift.store],
         items=[names[code] for code in shift.codes if code < len(names)],
         tried=[names[code - len(names)] for code in shift.codes if code >= len(names)],
         before=shift.before,

@@ -40,9 +40,10 @@ def compared(period: Period, outcomes: pl.DataFrame, problem: str) -> pl.DataFra
     ).filter(asked & enough)
     own = table.filter(asked)
     if own["store"].n_unique() > 1:
-        counts = pl.sum(*COUNTS, "hits", "trials")
+        only = pl.when(pl.len() == 1).then(pl.first("store"))
+        counts = only.alias("store"), pl.sum(*COUNTS, "hits", "trials")
         pooled = own.group_by("item").agg(
-            counts, pl.first("style", "category", "price", "doubtful")
+            *counts, pl.first("style", "category", "price", "doubtful")
         )
         parts = [_against_category(pooled), by_store]
     else:

@@ -136,7 +136,7 @@ class Shifts:
         counts = pl.concat(
             scope
             for counted in (singles, visits.ordinary().pairs(self._groups, _LEAST_COUNT))
-            for scope in _scopes(counted)[: len(visits.store_names)]
+            for scope in _scopes(counted)
         )
         totals = np.concatenate([self._totals, self._totals.sum(axis=1, keepdims=True)], axis=1)
         tried = counts.select(pl.max_horizontal("a", "b") >= len(visits.items)).to_series()
@@ -173,6 +173,8 @@ def _scopes(counted: pl.DataFrame) -> list[pl.DataFrame]:
             is_first |= np.diff(group >> 1, prepend=-1) != 0
         bounds = np.append(np.flatnonzero(is_first), len(a))
         kept = np.flatnonzero(np.diff(totals[bounds]) >= _LEAST_COUNT)
+        if not by_store:  # What only one store sells is that store's affair.
+            kept = kept[group[bounds[kept]] >> 1 != group[bounds[kept + 1] - 1] >> 1]
         first, end = bounds[kept], bounds[kept + 1]
         after = later[end] - later[first]
         columns = {
