@@ -47,10 +47,6 @@ class Table(dict[str, Value]):
 
     __slots__ = ()
 
-    def touch(self, key: str) -> None:
-        if key in self:
-            self[key] = self[key]
-
 
 _Noted = dict[tuple[str, str, str], bool]
 """The kind, owner and key of each row that has changed, and whether it was stored before."""
