@@ -11,6 +11,7 @@ from pathlib import Path
 from random import Random
 
 import polars as pl
+from targets import exit_status
 
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.settings import EngineSettings
@@ -135,13 +136,7 @@ def main():
     parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12])
     parser.add_argument("--only", choices=checks)
     arguments = parser.parse_args()
-    all_met = True
-    for name in [arguments.only] if arguments.only else checks:
-        print(checks[name].__doc__, flush=True)
-        for met, figures in checks[name](arguments):
-            print(f"  {'met' if met else 'MISSED':8}{figures}", flush=True)
-            all_met &= met
-    return 0 if all_met else 1
+    return exit_status([checks[arguments.only]] if arguments.only else checks.values(), arguments)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from histories import journey, simulated
+from targets import exit_status
 
 from basketwatch.history.reader import History
 from basketwatch.reports import KINDS, Question, answer
@@ -286,13 +287,8 @@ def main():
     parser.add_argument("--start", type=date.fromisoformat, default=date(2017, 7, 2), metavar="DAY")
     parser.add_argument("--deals", type=int, default=10, metavar="N")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="for the history of 500 stores")
-    arguments, all_met = parser.parse_args(), True
-    for name in arguments.parts:
-        print(checks[name].__doc__, flush=True)
-        for met, figures in checks[name](arguments):
-            print(f"  {'met' if met else 'MISSED':8}{figures}", flush=True)
-            all_met &= met
-    return 0 if all_met else 1
+    arguments = parser.parse_args()
+    return exit_status([checks[name] for name in arguments.parts], arguments)
 
 
 if __name__ == "__main__":

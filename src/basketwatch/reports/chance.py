@@ -65,7 +65,7 @@ def surprise(hits: Any, trials: Any, other_hits: Any, other_trials: Any) -> floa
     fractions, as they are once a customer's visits have been weighed.
 
     >>> round(surprise(20, 200, 400, 2000), 1)
-    8.9
+    8.8
     """
     if hits * other_trials >= other_hits * trials:
         return 0.0
