@@ -27,6 +27,7 @@ from basketwatch.mining.window.window import Extent, Frozen, Window, digest, sec
 Head = tuple[float, int, int, int, int, int, int, int, int]
 """The fields of `window.state.HEAD`."""
 
+_LONG_JOURNAL = 32
 _NAMES, _INTEGERS, _LISTS = {str, int}, {int}, (list, tuple)
 
 
@@ -64,7 +65,7 @@ class Miner(Guarded):
         self.items, self.classes = Vocabulary("items"), Vocabulary("classes")
         self.window = Window(window)
         self.keeps_journal = False
-        """If set, whoever follows `window`'s journal must clear it. Else each call does."""
+        """If set, whoever follows `window`'s journal must clear it. Else the miner does."""
         self._table = ClosedTable(self.min_count, int(max_rows), int(max_work))
         self._one = Changes(np.zeros(1, HEAD), np.zeros(0, np.int32), np.zeros(0, np.int64))
         self._names_to_sweep_at = 4096
@@ -154,15 +155,14 @@ class Miner(Guarded):
     def retract(self, key: str) -> bool:
         """Take out what was `put`, and say whether it was still in the window."""
         head = 0.0, digest(key) if isinstance(key, str) else 0, 0, 0, 0, 0, 0, 0, RETRACT
-        return bool(len(self.change(head, [], 0)))
+        return bool(len(self._change(head, [], 0)))
 
     @exclusive
     def advance(self, now: object) -> None:
         """Move "now" on, which expires what a window of time no longer covers."""
-        self.change((seconds(now), 0, 0, 0, 0, 0, 0, 0, ADVANCE), [], 0)
+        self._change((seconds(now), 0, 0, 0, 0, 0, 0, 0, ADVANCE), [], 0)
 
-    @exclusive
-    def change(self, head: Head, codes: list[int], utilities: Sequence[int] | int) -> Int32s:
+    def _change(self, head: Head, codes: list[int], utilities: Sequence[int] | int) -> Int32s:
         """Make one change that is in codes and needs no check. Return its steps of the journal."""
         heads, items, amounts = self._one
         if (length := len(codes)) > len(items):
@@ -172,8 +172,11 @@ class Miner(Guarded):
         if length:
             items[:length], amounts[:length] = codes, utilities
         steps = self._apply(heads, items, amounts, length)
-        self._sweep_names()
+        if len(self.items) + len(self.classes) > self._names_to_sweep_at:
+            self._sweep_names()
         return steps
+
+    change = exclusive(_change)
 
     @exclusive
     def change_all(self, changes: Changes) -> None:
@@ -183,7 +186,8 @@ class Miner(Guarded):
         for first in range(0, len(heads), RUN):
             run, entries = heads[first : first + RUN], slice(starts[first], None)
             self._apply(run, items[entries], utilities[entries], int(run["size"].max()))
-        self._sweep_names()
+        if len(self.items) + len(self.classes) > self._names_to_sweep_at:
+            self._sweep_names()
 
     @exclusive
     def make_table(self, floor: int) -> None:
@@ -321,7 +325,7 @@ class Miner(Guarded):
         if utilities:
             self._table.allow_utility(sum(map(abs, utilities)))
         head = at, key, source, len(codes), 0, class_code, 0, 0, action
-        return self.change(head, codes, utilities or 0)
+        return self._change(head, codes, utilities or 0)
 
     def _apply(self, heads: Records, items: Int32s, utilities: Int64s, largest: int) -> Int32s:
         """Change the window, and bring the table up to it."""
@@ -330,21 +334,20 @@ class Miner(Guarded):
             self._table.apply(
                 window, steps, len(self.items.names), len(self.classes.names), largest
             )
-            if not self.keeps_journal:
+            if window.steps > _LONG_JOURNAL and not self.keeps_journal:
                 window.clear_journal()
         self._changing = False
         return steps
 
     def _sweep_names(self) -> None:
-        """If the names have doubled, forget those that no slot has."""
-        if len(self.items) + len(self.classes) > self._names_to_sweep_at:
-            items, classes = (np.zeros(count + 1, np.int32) for count in self._codes)
-            stored = self.window.state
-            slots = stored.slots[: self.window.control["slots_used"]]
-            reading.mark_used(slots, stored.items, items, classes)
-            self.items.keep(items)
-            self.classes.keep(classes)
-            self._names_to_sweep_at = 2 * (len(self.items) + len(self.classes)) + 4096
+        """Forget the names that no slot has, until they have doubled again."""
+        items, classes = (np.zeros(count + 1, np.int32) for count in self._codes)
+        stored = self.window.state
+        slots = stored.slots[: self.window.control["slots_used"]]
+        reading.mark_used(slots, stored.items, items, classes)
+        self.items.keep(items)
+        self.classes.keep(classes)
+        self._names_to_sweep_at = 2 * (len(self.items) + len(self.classes)) + 4096
 
     def _repair(self) -> None:
         """Make the table again from the window, in which each change is whole."""

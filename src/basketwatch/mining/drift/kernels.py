@@ -121,6 +121,16 @@ def count(state: State, pairs: Int64s, edges: Floats) -> int:
     return len(pairs)
 
 
+@in_place_kernel
+def count_together(rows: Int64s, columns: Int64s, both: Int64s) -> None:
+    """Count, above the diagonal of `both`, each two columns that are listed with one row."""
+    first = 0
+    for later in range(len(rows)):
+        first = first if rows[first] == rows[later] else later
+        for earlier in columns[first:later]:
+            both[min(earlier, columns[later]), max(earlier, columns[later])] += 1
+
+
 @step
 def _rung(count: int) -> int:
     """The first rung at or above a count: each number up to 16, then eight to a doubling."""

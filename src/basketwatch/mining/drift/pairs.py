@@ -161,13 +161,15 @@ class Pairs:
         common = counts >= least
         if common.sum() < 2:
             return
-        held, kept = np.zeros((len(slots), common.sum()), np.float32), common[columns]
-        held[rows[kept], (common.cumsum() - 1)[columns[kept]]] = 1
-        both, each, names = np.triu(held.T @ held, 1), counts[common], self._miner.items.names
-        lifted = both * len(slots) >= _LIFT * np.outer(each, each)
-        tied = 2 * both >= np.maximum.outer(each, each)
-        for one, other in codes[common][np.argwhere((both >= least) & (lifted | tied))].tolist():
-            yield Pair(group, (names[one], names[other]))
+        kept, both = common[columns], np.zeros((common.sum(), common.sum()), np.int64)
+        kernels.count_together(rows[kept], (common.cumsum() - 1)[columns[kept]], both)
+        each, names = counts[common], self._miner.items.names
+        one, other = np.nonzero(both >= least)
+        both = both[one, other]
+        lifted = both * len(slots) >= _LIFT * each[one] * each[other]
+        tied = 2 * both >= np.maximum(each[one], each[other])
+        for first, second in codes[common][np.stack([one, other], 1)[lifted | tied]].tolist():
+            yield Pair(group, (names[first], names[second]))
 
     def _entries(self, slots: Int32s) -> tuple[Int64s, Int32s]:
         """For every item of these slots: its slot's position among them, and its code."""
