@@ -5,6 +5,7 @@ from collections import Counter
 from random import Random
 
 import pytest
+from msgspec import msgpack
 
 from basketwatch.alerts.alert import Alert
 from basketwatch.engine import item_classes, scope, window_log
@@ -225,3 +226,31 @@ def test_a_suggestion_is_something_to_buy_that_the_store_has_sold():
         ("b-1", 9)
     ]
     assert stage.view.suggest("nowhere", [], ["a-1"]) == []
+
+
+def test_format_1_keeps_its_transactions_and_where_items_were_seen():
+    stage, adds = Stage(mining={"min_count": 1}), [visit(n, 50, ["a-1"]) for n in range(3)]
+    rows = {("transaction", f"ginza\x1f{add.id}"): add for add in adds} | {
+        ("scope", ""): (60.0, 1, (50.0, "a store\x1fgone")),
+        ("seen", "+a-1"): {"umeda": 10.0},
+    }
+    stage.disk.update(
+        {(kind, "all", key): msgpack.encode(row) for (kind, key), row in rows.items()}
+    )
+    stage._start()
+    stage.restart()
+    assert {kind for kind, *_ in stage.disk}.isdisjoint({"transaction", "seen"})
+    stage.apply(Retract("all", "ginza", "0"), visit(9, 55, ["b-1"], store="umeda"))
+    patterns = stage.final(70).patterns
+    assert [(one.items, one.count, one.total) for one in patterns] == [
+        (("a-1",), 2, 3),
+        (("b-1",), 1, 1),
+    ]
+
+
+def test_slots_are_used_again_once_a_snapshot_is_done_with_them():
+    stage = Stage(mining={"window": 10}).apply(visit("first", 0, ["a-1"]))
+    stage.final(1)
+    stage.output.clear()
+    stage.apply(*(visit(n, 2 + n, ["a-1"]) for n in range(12_000)))
+    assert stage.scopes["all"].miner.window.control["slots_used"] < 5_000

@@ -146,7 +146,7 @@ class Scopes(dict[str, Scope]):
             first = self.snapshot_first and any(map(len, self.values()))
             due = first or now >= self._snapshot_due
             if due and not any(scope.shrinking for scope in self.values()):
-                self._advance(now if first else round_time)
+                self._advance(round_time)
                 self._snapshot(final=False)
                 self._snapshot_due = round_time + every
                 self.snapshot_first &= not first

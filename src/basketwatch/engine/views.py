@@ -92,7 +92,7 @@ class View:
 
     def lookup(self, scope: str, bought: Sequence[str], tried: Sequence[str]) -> Lookup:
         """A code is a SKU, a barcode, a style or a category, whichever level is mined."""
-        _load_kernels()
+        _load_lookup_kernels()
         with self._turn():
             found = self._scope(scope)
             terms = found.subjects.terms(bought, tried)
@@ -111,7 +111,7 @@ class View:
         self, store: str, bought: Sequence[str], tried: Sequence[str], n: int = 5
     ) -> list[Suggestion]:
         """List what to offer a customer who has these products, among what the store has sold."""
-        _load_kernels()
+        _load_suggestion_kernel()
         with self._turn() as engine:
             catalog, classifier = engine.scopes.setup.catalog, engine.scopes.setup.classifier
             scope = engine.scopes.get(classifier.scope(store))
@@ -165,11 +165,13 @@ class View:
 
 
 @cache
-def _load_kernels() -> None:
+def _load_lookup_kernels() -> None:
     """A kernel is compiled on its first call, which must not happen under the engine's lock."""
-    miner = Miner(window=1, min_count=1)
-    miner.add(["item"])
+    miner, catalog = Miner(), Catalog(ItemSettings(), MoneySettings(), MasterData())
     miner.lookup(["item"])
-    miner.suggest(["item"])
-    catalog = Catalog(ItemSettings(), MoneySettings(), MasterData())
     questions.Answers(Subjects(miner, Levels(catalog, "sku")), []).count(miner.window.held())
+
+
+@cache
+def _load_suggestion_kernel() -> None:
+    Miner().suggest([])
