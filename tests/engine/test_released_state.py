@@ -1,18 +1,27 @@
 """A state that version 0.1.0 wrote at 12:30 of a simulated day, with visits open."""
 
 import gzip
+import sqlite3
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
+import pytest
+from msgspec import structs
+
 from basketwatch.alerts.alert import Alert
 from basketwatch.config import Config
 from basketwatch.engine.engine import Engine
+from basketwatch.engine.output import Transaction
+from basketwatch.events.types import Sale
 from basketwatch.mining.itemsets import Itemsets
 from basketwatch.simulator.chain import Chain
 from basketwatch.state.store import FILE, StateStore
+from basketwatch.visits import archive
+from basketwatch.visits.records import Visit
 
 STATE = Path(__file__).with_name("state-0.1.0.sqlite.gz")
+CHAIN, CONFIG = Chain(5, stores=2, shoppers=300), Config()
 
 
 def outcome(engine, events):
@@ -27,16 +36,69 @@ def outcome(engine, events):
     return sorted(zip(keys, items, strict=True)), alerts
 
 
-def test_the_day_goes_on_with_nothing_lost_or_repeated(tmp_path):
-    chain = Chain(5, stores=2, shoppers=300)
-    events, cut = list(chain.events(1)), chain.start + timedelta(hours=12, minutes=30)
+@pytest.fixture
+def released(tmp_path):
     (tmp_path / FILE).write_bytes(gzip.decompress(STATE.read_bytes()))
-    with closing(StateStore(tmp_path)) as store:
-        engine = Engine(Config(), chain.master, store.load())
-    assert any(len(store.rooms) for store in engine.assembly.stores.values())
-    window, alerts = outcome(engine, [event for event in events if event.time >= cut])
-    whole_window, all_alerts = outcome(Engine(Config(), chain.master), events)
+    return tmp_path
+
+
+def started(folder, config=CONFIG, *, commits):
+    """Start, feed nothing, and either commit or be killed. Give the output."""
+    with closing(StateStore(folder)) as store:
+        engine = Engine(config, CHAIN.master, store.load())
+        while engine.settling:
+            engine.feed([])
+        if commits:
+            store.write(engine.ledger.changes())
+        return engine.take()
+
+
+def version(folder):
+    with closing(sqlite3.connect(folder / FILE)) as db:
+        kinds = {kind for (kind,) in db.execute("SELECT kind FROM rows")}
+        return db.execute("PRAGMA user_version").fetchone()[0], "receipt" in kinds
+
+
+@pytest.mark.parametrize("before", ["nothing", "a killed start", "a whole start"])
+def test_the_day_goes_on_with_nothing_lost_or_repeated(released, before, monkeypatch):
+    monkeypatch.setattr(archive, "FEWEST_ROWS", 5)
+    events, cut = list(CHAIN.events(1)), CHAIN.start + timedelta(hours=12, minutes=30)
+    if before != "nothing":
+        started(released, commits=before == "a whole start")
+    assert version(released) == ((2, False) if before == "a whole start" else (1, True))
+    with closing(StateStore(released)) as store:
+        engine = Engine(CONFIG, CHAIN.master, store.load())
+        assert any(len(store.rooms) for store in engine.assembly.stores.values())
+        window, alerts = outcome(engine, [event for event in events if event.time >= cut])
+    whole_window, all_alerts = outcome(Engine(CONFIG, CHAIN.master), events)
     assert window == whole_window
     assert alerts == [alert for alert in all_alerts if alert.time >= cut]
     assert engine.tally["used"] + engine.tally["duplicate"] == len(events)
     assert not [name for name in engine.tally if name.startswith("failures")]
+
+
+def test_a_migration_gives_out_each_visit_once_and_no_transaction_again(released):
+    output = started(released, commits=True)
+    assert {type(record) for record in output} == {Visit}
+    assert len({(visit.store, visit.id) for visit in output}) == len(output) > 100
+    assert started(released, commits=True) == []
+
+
+def test_a_receipt_that_is_sent_again_after_a_migration_is_a_duplicate(released):
+    sales = [event for event in CHAIN.events(0.5) if isinstance(event, Sale)]
+    with closing(StateStore(released)) as store:
+        engine = Engine(CONFIG, CHAIN.master, store.load())
+        duplicates = engine.tally["duplicate"]
+        engine.feed(sales)
+    assert engine.tally["duplicate"] - duplicates == len(sales) > 50
+
+
+def test_the_level_can_change_only_once_the_state_is_migrated(released):
+    by_style = structs.replace(CONFIG, items=structs.replace(CONFIG.items, level="style"))
+    with pytest.raises(ValueError, match="Change it back for the first start"):
+        started(released, by_style, commits=True)
+    started(released, commits=True)
+    again = [one for one in started(released, by_style, commits=True) if type(one) is Transaction]
+    styles = {product.style for product in CHAIN.master.products.values()}
+    assert {item for one in again for item in one.items + one.tried} <= styles
+    assert len(again) > 100

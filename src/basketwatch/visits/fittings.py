@@ -56,6 +56,11 @@ class Rooms:
         self._lingering = min(_LINGERING, self._max_dwell)
         self._catalog = context.catalog
         self._tally, self._barcodes = context.tally, context.barcodes
+        for name, garments in state.garments.items():  # The catalog may have changed.
+            garments[:] = [garment.reread(context.catalog) for garment in garments]
+            for garment in [garment for garment in garments if not garment.item]:
+                garments.remove(garment)
+                self.unknown.add(name, garment)
         stays = [stay for room in state.stays.values() for stay in room.values()]
         self._deadlines = [(stay.due, stay.room, stay.tag, stay) for stay in stays]
         heapify(self._deadlines)

@@ -75,7 +75,8 @@ def _migrate_receipts(store: Store, context: Context) -> None:
     for key, old in sorted(((key, _decode(raw)) for key, raw in rows), key=lambda r: r[1].time):
         parts = {part: [_line(*one, context) for one in old.parts[part]] for part in old.parts}
         if parts:
-            parts[min(parts)] += [Line("", tag, -1.0, None) for tag in old.returned]
+            skus = ((tag, context.catalog.read("", tag)[0]) for tag in old.returned)
+            parts[min(parts)] += [Line("", tag, -1.0, None, sku) for tag, sku in skus]
         receipt = Receipt(old.time, parts, old.attributes, old.customer, currency, old.revised)
         receipt.fittings = [_fitting(fitting, context) for fitting in old.fittings]
         receipt.counted, receipt.voided, receipt.migrated = old.counted, old.voided, True

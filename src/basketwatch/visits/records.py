@@ -71,14 +71,6 @@ class Measures(Struct, array_like=True, frozen=True, gc=False):
     """None if no receipt claimed the fitting."""
 
 
-class SizeChange(Struct, array_like=True, frozen=True, gc=False):
-    """A style that was tried in one size and bought in another."""
-
-    style: str
-    tried: str
-    bought: str
-
-
 class Add(Struct, tag="add", array_like=True, frozen=True, gc=False):
     """A transaction. `items` were bought, with one utility each. Both lists are sorted."""
 
@@ -93,7 +85,8 @@ class Add(Struct, tag="add", array_like=True, frozen=True, gc=False):
     customer: int = 0
     """A keyed hash, or 0 where the sale names nobody."""
     fittings: tuple[Measures, ...] = ()
-    size_changes: tuple[SizeChange, ...] = ()
+    size_changes: tuple[tuple[str, ...], ...] = ()
+    """Unused. It keeps the place that it has in the records and state of format 1."""
     returned: tuple[str, ...] = ()
     """The SKUs that were bought on this visit, and have since been returned in full."""
     skus: tuple[tuple[str, int], ...] = ()

@@ -13,14 +13,13 @@ from typing import Literal, get_args
 
 from msgspec import Struct, structs
 
-from basketwatch.master.catalog import Catalog
 from basketwatch.visits.cashier import Cashier
 from basketwatch.visits.claims import EARLY
-from basketwatch.visits.context import Context
+from basketwatch.visits.context import Assembled, Context
 from basketwatch.visits.currencies import Currencies
 from basketwatch.visits.receipts import Receipt
 from basketwatch.visits.records import Line, Visit
-from basketwatch.visits.stays import Fitting, Garment
+from basketwatch.visits.stays import Fitting
 from basketwatch.visits.store import Store
 
 _SLICE = 1_000
@@ -85,7 +84,7 @@ class Rederivation:
         known = [
             (room, old, new)
             for room, old in store.rooms.unknown.read(start, end)
-            if (new := _reread(old, catalog)).item
+            if (new := old.reread(catalog)).item
         ]
         store.rooms.unknown.remove((room, old) for room, old, _ in known)
         for room, _, new in known:
@@ -122,7 +121,7 @@ class Rederivation:
         """A visit need not be given out again if only the way in which it is mined has changed."""
         output, visit = self._context.output, store.join.outlet.visit
         known = {key: _observed(visit(key, one)) for key, one in before if one.published}
-        kept = []
+        kept: list[Assembled] = []
         for record in output[given:]:
             if not isinstance(record, Visit):
                 kept.append(record)
@@ -135,7 +134,7 @@ class Rederivation:
         """Give fittings the products that their tags now name. Say whether any has changed."""
         catalog, changed = self._context.catalog, False
         for fitting in fittings:
-            garments = [_reread(garment, catalog) for garment in fitting.garments]
+            garments = [garment.reread(catalog) for garment in fitting.garments]
             if garments != fitting.garments:
                 changed = True
                 for garment in garments:
@@ -161,9 +160,3 @@ class Rederivation:
 def _observed(visit: Visit) -> object:
     tries = [(fitting.id, [(g.tag, g.sku) for g in fitting.garments]) for fitting in visit.fittings]
     return [line.sku for line in visit.lines], tries
-
-
-def _reread(garment: Garment, catalog: Catalog) -> Garment:
-    sku, item = catalog.read(garment.code, garment.tag)
-    is_same = sku == garment.sku and item == garment.item
-    return garment if is_same else structs.replace(garment, sku=sku, item=item)

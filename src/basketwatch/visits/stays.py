@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from math import inf
 
-from msgspec import Struct
+from msgspec import Struct, structs
+
+from basketwatch.master.catalog import Catalog
 
 Sighting = tuple[float, str, str, str, float, str]
 """A read as (time, epc, zone, place, rssi, item), with "" or 0 for what it lacks. These sort
@@ -59,6 +61,12 @@ class Garment(Struct, array_like=True, frozen=True, order=True, gc=False):
     strength: float = 0
     code: str = ""
     """The product's code, if the reads gave one beside the tag."""
+
+    def reread(self, catalog: Catalog) -> "Garment":
+        """Give it the SKU and item that a catalog says, either of which may be empty."""
+        sku, item = catalog.read(self.code, self.tag)
+        is_same = sku == self.sku and item == self.item
+        return self if is_same else structs.replace(self, sku=sku, item=item)
 
     def overlaps(self, other: "Garment") -> bool:
         """Whether the two are the same stay, or parts of it."""
