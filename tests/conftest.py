@@ -22,6 +22,31 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+_SECOND_BROKER = ("test_clients", "test_crashes", "test_outages", "test_lost_state", "test_group")
+_LONGEST_FIRST = ("three brokers", "broker 1", "broker 2", "test_compiled", "test_page")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Share the tests out by file, and keep those that need a broker in three processes.
+
+    Each process starts its own broker. Their tests mostly wait, so they begin first, and the rest
+    use the cores meanwhile. That is why `scripts/test` runs more processes than there are cores.
+    """
+
+    def group(item):
+        if "three_brokers" in item.fixturenames:
+            return "three brokers"
+        if "broker" in item.fixturenames:
+            return f"broker {1 + (item.path.stem in _SECOND_BROKER)}"
+        return item.path.stem
+
+    places = {name: place for place, name in enumerate(_LONGEST_FIRST)}
+    items.sort(key=lambda item: places.get(group(item), len(places)))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item).replace(" ", "-")))
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public data sets, which are not ours to redistribute."""

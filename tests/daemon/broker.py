@@ -14,11 +14,6 @@ from kafka.errors import KafkaError
 from tests.conftest import ROOT
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
 def free_ports(count):
     """The first of a row, below those that the system hands out while a broker is down."""
     while True:
@@ -36,6 +31,17 @@ def wait_until(condition, what, seconds=120, every=0.05):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
         time.sleep(every)
     return result
+
+
+def settle(broker):
+    """Wait until what has been committed can be read. Kafka confirms a commit before that."""
+
+    def settled():
+        with suppress(KafkaError), broker.admin() as admin:
+            ending = admin.list_transactions(state_filters=["PrepareCommit", "PrepareAbort"])
+            return not any(ending.values())
+
+    wait_until(settled, "the markers of transactions to be written", every=0.01)
 
 
 class Node:
@@ -94,6 +100,16 @@ class Broker(Node):
         self.secure_port = port + 1
         options = ["--port", port, "--secure-port", self.secure_port, "--acls", "--managed"]
         super().__init__(folder / "data", folder / "broker.log", port, options)
+
+    def thaw(self):
+        """A long freeze ends its session with its own controller, and it takes no new topic."""
+
+        def takes_topics():
+            with suppress(KafkaError), self.admin() as admin:
+                return admin.create_topics({"any": {"num_partitions": 1}}, validate_only=True)
+
+        super().thaw()
+        wait_until(takes_topics, "the broker to recover")
 
 
 class Brokers:

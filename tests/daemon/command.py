@@ -87,8 +87,12 @@ class Command:
         return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
     def stop(self):
-        self.process.send_signal(signal.SIGTERM)
-        return self.wait()
+        return self.terminate().wait()
+
+    def terminate(self):
+        """Not before it has started: until then, the signal may find no handler."""
+        self.wait_for("started").process.send_signal(signal.SIGTERM)
+        return self
 
     def kill(self):
         self.process.kill()

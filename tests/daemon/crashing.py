@@ -15,7 +15,7 @@ from basketwatch.state.store import StateStore
 
 STEPS = {
     "store": (StateStore, "write"),
-    "send": (Producer, "flush"),
+    "send": (Producer, "confirm"),
     "offsets": (Producer, "send_offsets_to_transaction"),
     "publish": (Producer, "commit_transaction"),
     "empty": (DiskBackend, "published"),

@@ -11,11 +11,16 @@ from uuid import uuid4
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import RetriableError
 
+from basketwatch.config import load
+from basketwatch.engine.engine import Engine
+from basketwatch.files import master
+from basketwatch.mining.itemsets import Itemsets
+from basketwatch.state.store import StateStore
 from basketwatch.events.types import Read
 from basketwatch.kafka.cluster import Cluster
 from basketwatch.kafka.sender import Sender
 from basketwatch.kafka.settings import KafkaSettings
-from tests.daemon.broker import wait_until
+from tests.daemon.broker import settle, wait_until
 from tests.daemon.command import Command
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
@@ -114,17 +119,14 @@ class Deployment:
 
     def kill_broker(self):
         """Once the input's commit markers are written: Kafka may not write them after a restart."""
-        partitions = self._partitions(self.inputs)
-        with (
-            self._consumer() as settled,
-            KafkaConsumer(bootstrap_servers=self.broker.address) as raw,
-        ):
-            ends = raw.end_offsets
-            wait_until(lambda: settled.end_offsets(partitions) == ends(partitions), "the markers")
+        settle(self.broker)
         self.broker.kill()
 
     def wait_until_committed(self, daemon):
-        """Until the daemon has published what all of the input so far causes."""
+        """Until the daemon has taken in all of the input so far.
+
+        That is not yet all of its output: lateness, and doubt of a first date, end with idle time.
+        """
 
         def committed():
             assert daemon.alive, daemon.output
@@ -134,18 +136,24 @@ class Deployment:
                 return False
             return all(p in offsets and offsets[p].offset >= end for p, end in ends.items() if end)
 
-        with self._consumer() as consumer:
-            ends = consumer.end_offsets(self._partitions(self.inputs))
+        ends = self.ends(self.inputs)
         wait_until(committed, "the daemon to commit all of its input", 1200)
+
+    def ends(self, topics):
+        """Where what has been committed ends."""
+        settle(self.broker)
+        with self._consumer() as consumer:
+            return consumer.end_offsets(self._partitions(topics))
 
     def records(self, topic):
         """Everything that a `read_committed` reader sees in a topic."""
         partitions, records = self._partitions([topic]), []
+        settle(self.broker)
         with self._consumer() as consumer:
             consumer.assign(partitions)
             ends = consumer.end_offsets(partitions)
             while any(consumer.position(p) < ends[p] for p in partitions):
-                for polled in consumer.poll(100, 100_000).values():
+                for polled in consumer.poll(20, 100_000).values():
                     records += polled
         return records
 
@@ -168,8 +176,16 @@ class Deployment:
         return joined(pages[-pages[-1]["pages"] :])
 
     def window(self):
-        with closing(sqlite3.connect(self.state / "state.sqlite")) as db:
-            return dict(db.execute("SELECT key, value FROM rows WHERE kind = 'transaction'"))
+        """By scope, the transactions that the next start would find in the state."""
+        config, found = load(self.config), {}
+        with closing(StateStore(self.state)) as store:
+            engine = Engine(config, master.load(config.master), store.load())
+            for name, scope in engine.scopes.items():
+                baskets = scope.miner.baskets()
+                items = Itemsets(baskets.starts, baskets.items, baskets.item_names)
+                named = map(sorted, items.named(0, len(baskets)))
+                found[name] = sorted(named), scope.miner.class_counts()
+        return found
 
     def reconnect(self):
         """The test's own clients do not retry, so they are made again after an outage."""

@@ -6,7 +6,11 @@ import basketwatch.cli
 import basketwatch.daemon.group.dashboard
 import basketwatch.daemon.group.worker
 import basketwatch.daemon.run
+from basketwatch.daemon.kernels import load_kernels
 from tests.daemon import command  # noqa: F401
 
-basketwatch.Miner(window=10, min_count=1).add(["a"])  # numba sets itself up at its first call
+load_kernels()
+miner = basketwatch.Miner(window=10, min_count=1)
+miner.extend([["a", "b"], ["a"]])
+miner.make_table(1)  # as a restart does
 gc.freeze()

@@ -2,14 +2,13 @@
 
 import json
 import os
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
 
 import pytest
 
-from tests.daemon.broker import free_port, wait_until
+from tests.daemon.broker import free_ports, wait_until
 from tests.daemon.deployment import sale
 from tests.daemon.group import crew
+from tests.daemon.requests import accepted, address, ask
 from tests.webhooks.endpoint import receiving
 
 ITEMS = ["belt", "cap", "scarf"]
@@ -18,26 +17,8 @@ SETTINGS = '[money]\ncurrency = "EUR"\n[visits]\nlateness = "1s"\n' + "".join(
 )
 
 
-def ask(url, **body):
-    """The status and the text of the response, or (None, "") if nothing listens."""
-    data = json.dumps(body).encode() if body else None
-    try:
-        with urlopen(Request(url, data, {"Content-Type": "application/json"}), timeout=60) as got:
-            return got.status, got.read().decode()
-    except HTTPError as error:
-        with error:
-            return error.code, error.read().decode()
-    except OSError:
-        return None, ""
-
-
-def address(command):
-    (started,) = command.wait_for("started").entries("started")
-    return started.get("dashboard") or started["probes"]
-
-
 def answers(url):
-    active = json.loads(ask(f"{url}api/alerts")[1])["active"]
+    active = json.loads(accepted(f"{url}api/alerts"))["active"]
     return {one["id"]: (one["acknowledged"], bool(one["snoozed_until"])) for one in active}
 
 
@@ -61,8 +42,8 @@ def test_posts_a_summary_and_answers_survive_a_kill(deploy, roles):
             "the alerts",
             300,
         )
-        assert ask(f"{url}api/alerts/acknowledge", id=seen)[0] == 200
-        assert ask(f"{url}api/alerts/snooze", id=snoozed, seconds=3600)[0] == 200
+        accepted(f"{url}api/alerts/acknowledge", id=seen)
+        accepted(f"{url}api/alerts/snooze", id=snoozed, seconds=3600)
         for command in running[len(roles) // 2 :]:
             command.kill()
 
@@ -70,7 +51,7 @@ def test_posts_a_summary_and_answers_survive_a_kill(deploy, roles):
         dashboard, *_, poster = 2 * start(site, roles[len(roles) // 2 :])
         url, kept = address(dashboard), {seen: (True, False), snoozed: (False, True)}
         wait_until(lambda: answers(url) == kept | {other: (False, False)}, "the answers")
-        wait_until(lambda: len(receiver.taken()) == 2, "the posts")
+        wait_until(lambda: len({post.body["id"] for post in receiver.taken()}) == 2, "the posts")
         poster.stop()
         *alerts, summary = (post.body for post in receiver.taken())
     assert len({alert["id"] for alert in alerts} & {seen, snoozed, other}) == 2
@@ -78,8 +59,8 @@ def test_posts_a_summary_and_answers_survive_a_kill(deploy, roles):
 
 
 def test_workers_on_one_machine_each_serve_probes_and_leave_the_dashboard_its_port(deploy):
-    site, port = deploy(SETTINGS, kafka="shards = 1", partitions=1), free_port()
-    env = {"BASKETWATCH_WEB__PORT": str(port), "BASKETWATCH_WEB__WORKER_PORT": str(free_port())}
+    site, port = deploy(SETTINGS, kafka="shards = 1", partitions=1), free_ports(1)
+    env = {"BASKETWATCH_WEB__PORT": str(port), "BASKETWATCH_WEB__WORKER_PORT": str(free_ports(1))}
     roles = ["assembler", "miner", "dashboard"]
     urls = [address(site.start("run", "--role", role, env=env)) for role in roles]
     assert (len(set(urls)), urls[2]) == (3, f"http://127.0.0.1:{port}/")
@@ -87,8 +68,8 @@ def test_workers_on_one_machine_each_serve_probes_and_leave_the_dashboard_its_po
     expected = ['events_total{outcome="used"} 1.0', 'window_transactions{scope="all"} 1.0']
     for url, metric in zip(urls, expected, strict=False):
         wait_until(lambda url=url, metric=metric: metric in ask(f"{url}metrics")[1], metric)
-        statuses = [ask(url + path)[0] for path in ("healthz", "readyz", "api/status")]
-        assert statuses == [200, 200, 404]
+        accepted(f"{url}readyz")
+        assert [ask(url + path)[0] for path in ("healthz", "api/status")] == [200, 404]
     assert "events_total{" not in ask(f"{urls[1]}metrics")[1]
     assert "window_transactions{" not in ask(f"{urls[0]}metrics")[1]
 
@@ -97,7 +78,7 @@ def test_workers_on_one_machine_each_serve_probes_and_leave_the_dashboard_its_po
 def test_a_start_that_is_stuck_on_loading_is_alive_and_not_ready(deploy, tmp_path, role):
     os.mkfifo(catalog := tmp_path / "catalog.csv")
     site = deploy(f'{SETTINGS}[master]\ncatalog = "{catalog}"', partitions=0)
-    url = f"http://127.0.0.1:{(port := free_port())}/"
+    url = f"http://127.0.0.1:{(port := free_ports(1))}/"
     key = "WORKER_PORT" if "miner" in role else "PORT"
     daemon = site.start("run", *role, env={f"BASKETWATCH_WEB__{key}": str(port)})
     assert wait_until(lambda: ask(f"{url}healthz")[0] or not daemon.alive, "the probe") == 200

@@ -15,6 +15,7 @@ from tests.daemon.faults.scenario import FULL
 
 def test_a_day_gives_the_same_transactions_live_as_a_backlog_and_replayed(deploy):
     settings = "[mining]\nmin_count = 3\nmin_support = 0.03\n[visits]\ncustomer_key = 'one'"
+    settings += "\nlateness = '5m'"  # No pause of the sender makes its events late.
     live = deploy(settings)
     day = live.folder / "day.jsonl"
     chain = (
@@ -67,7 +68,7 @@ def test_a_second_send_sorts_after_the_first_and_keys_by_store(deploy):
 def test_sigterm_keeps_open_visits_and_changed_settings_apply_or_are_refused(deploy):
     site = deploy("[visits]\nlateness = '100ms'")
     site.produce([sale("r-1", 0, "ab"), sale("r-2", 1, "ab"), *fitting(10, "jeans")])
-    daemon = site.start("run", fresh=True)
+    daemon = site.start("run")
     (first,) = wait_until(lambda: daemon.entries("snapshot"), "a first snapshot", 300)
     daemon.stop()
     assert (first["transactions"], first["patterns"]) == (2, 0)

@@ -32,12 +32,12 @@ def oauth(issuer, secret=SECRET, **more):
 
 
 def test_a_connection_outlives_its_first_token(broker, issuer):
-    issuer.life = 2
+    issuer.life, began = 8, time.monotonic()
     settings = oauth(
         issuer, brokers=f"localhost:{broker.secure_port}", ca_file=broker.data / "ca.pem"
     )
     with closing(Cluster(settings)) as cluster:
-        for _ in range(8):
+        while time.monotonic() < began + issuer.life + 2:
             with cluster.admin() as admin:
                 assert admin.describe_topics(["any"])
             time.sleep(0.4)

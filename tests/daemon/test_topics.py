@@ -1,8 +1,9 @@
 """Topics are made as their use needs and a managed cluster allows, and are read in one order."""
 
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from random import Random
+from threading import Timer
 
 import pytest
 from kafka import errors
@@ -19,7 +20,7 @@ from basketwatch.kafka.publisher import Outbox, Publisher
 from basketwatch.kafka.reader import Position
 from basketwatch.ledger import Change
 from basketwatch.settings import DAY
-from tests.daemon.broker import wait_until
+from tests.daemon.broker import settle, wait_until
 from tests.daemon.deployment import fitting, sale
 
 
@@ -34,9 +35,16 @@ def cluster(site):
         yield cluster
 
 
+def next_records(source):
+    """A reader gives up on a slow broker, and is then to be called again."""
+    with suppress(ConnectionError):
+        return source.read().records
+    return []
+
+
 def read(source, count):
     records = []
-    wait_until(lambda: records.extend(source.read().records) or len(records) >= count, "records")
+    wait_until(lambda: records.extend(next_records(source)) or len(records) >= count, "records")
     return records
 
 
@@ -86,6 +94,7 @@ def test_rows_and_envelopes_larger_than_their_topics_allow_go_in_pieces(site, cl
             outbox = Outbox([], {}, "", "", exchange.envelopes(0, packer, 1.0, 1.0))
             changelog.save([Change("kind", "", *row) for row in expected.items()], outbox)
             publisher.publish(outbox)
+            settle(site.broker)
     loaded = {row.key: row.value for row in Changelog(cluster, (state, 0)).load()}
     assert loaded == {key: value for key, value in expected.items() if value is not None}
 
@@ -114,10 +123,23 @@ def test_lag_counts_what_waits_behind_an_open_transaction(site, cluster):
         till.begin_transaction()
         site.produce([sale("open", 0, "a")], producer=till)
         site.produce([sale(f"r-{n}", n, "a") for n in range(5)])
-        wait_until(lambda: not source.read().records and source.lag == 6, "the lag", 20)
+        wait_until(lambda: not next_records(source) and source.lag == 6, "the lag")
         till.abort_transaction()
         assert len(read(source, 5)) == 5
-        wait_until(lambda: not source.read().records and source.lag == 0, "no lag", 20)
+        wait_until(lambda: not next_records(source) and source.lag == 0, "no lag")
+
+
+def test_the_end_of_the_input_takes_in_a_transaction_that_is_just_being_committed(site, cluster):
+    with (
+        closing(InputReader(cluster, site.inputs, Position())) as source,
+        site.producer(transactional_id=f"{site.name}-till") as till,
+    ):
+        till.init_transactions()
+        till.begin_transaction()
+        site.produce([sale("r-1", 0, "a")], producer=till)
+        (committing := Timer(0.5, till.commit_transaction)).start()
+        assert source.ends()[site.receipts, 0] == 2
+        committing.join()
 
 
 def test_that_kafka_has_lost_what_was_read_is_believed_only_after_a_while(

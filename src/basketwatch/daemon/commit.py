@@ -99,8 +99,13 @@ class Committer:
         self.publish(outbox)
         # 4. Tell the dashboard.
         self.show(checkpoint.records)
-        # 5. Empty the stored outbox, since Kafka forgets commit ids after some days.
-        self._backend.published(outbox)
+        # 5. Empty the stored outbox, since Kafka forgets commit ids after some days. The next
+        # commit can begin meanwhile, and its own write comes after this one.
+        self._beside.submit(self._backend.published, outbox)
+
+    def close(self) -> None:
+        """Wait for the last write."""
+        self._beside.shutdown()
 
     def publish(self, outbox: Outbox) -> None:
         self._watchdog.insist("Kafka to take the output", lambda: self._publisher.publish(outbox))

@@ -134,6 +134,7 @@ class Loop:
             self._commit()
             self._committing.result()
         self._commits.shutdown()
+        self.committer.close()
 
     def _collect(self, step: Step, *, wait: bool = False) -> None:
         """Move what the source, the stage and the miner have produced to the pending records."""

@@ -17,6 +17,7 @@ from basketwatch.daemon.commit import Committer, DiskBackend
 from basketwatch.daemon.group.topology import refuse_a_groups_name
 from basketwatch.daemon.history import StateSink, recording
 from basketwatch.daemon.intake import Intake, decoders, topic_inputs
+from basketwatch.daemon.kernels import load_kernels
 from basketwatch.daemon.loop import Loop
 from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.reloading import Reloader
@@ -79,6 +80,7 @@ def run(
         )
         ask(lambda: refuse_a_groups_name(cluster))
         ask(lambda: Needs(config).prepare(cluster))
+        load_kernels()
         publisher = stack.enter_context(
             watchdog.closing(ask(lambda: Publisher(cluster, config.kafka.name)))
         )

@@ -89,9 +89,21 @@ class Reader(ABC):
         """Since when Kafka has shown fewer offsets than were read."""
 
     def ends(self) -> Offsets:
-        """Where the committed input ends now."""
+        """Find where the committed input ends, once the transactions that are open have ended.
+
+        Kafka confirms a commit a moment before its records can be read. A transaction that stays
+        open for long is left out.
+        """
         self._open()
-        return dict(self._consumer.end_offsets(list(self._fetched)))
+        written, deadline = self._cluster.offsets(self._names, LATEST), time.monotonic() + STALLED
+        while True:
+            ends = dict(self._consumer.end_offsets(list(self._fetched)))
+            if (
+                all(at >= written.get(p, 0) for p, at in ends.items())
+                or time.monotonic() > deadline
+            ):
+                return ends
+            time.sleep(0.05)
 
     def stop_at(self, stop: Offsets | None) -> None:
         """Give out only records before these offsets or, with None, all of them."""

@@ -53,7 +53,8 @@ def assert_same_as_undisturbed(disturbed, deploy):
     for command in [site.start("run", "--until-end") for site in (disturbed, calm)]:
         command.wait()
 
-    assert disturbed.window() == calm.window() != {}
+    assert disturbed.window() == calm.window()
+    assert len(calm.window()["all"][0]) == len(calm.transactions())
     assert disturbed.history() == calm.history()
     assert disturbed.last_snapshot() == calm.last_snapshot()
     assert calm.last_snapshot()["patterns"]
@@ -63,7 +64,7 @@ def assert_same_as_undisturbed(disturbed, deploy):
     assert fired(alerts, "watch") == fired(calm.published("alerts"), "watch")
     assert len(fired(alerts, "watch")) == len(WATCHED)
     assert fired(alerts, "unsold_exit") == fired(calm.published("alerts"), "unsold_exit")
-    print(f"{len(calm.window())} transactions, {len(rejects(calm))} rejects, {len(alerts)} alerts")
+    print(f"{len(calm.history())} transactions, {len(rejects(calm))} rejects, {len(alerts)} alerts")
 
 
 def rejects(site):

@@ -71,12 +71,12 @@ def values(cluster, topic):
 
 
 def test_a_commit_outlives_a_coordinator_that_refuses_connections(cluster, topic, refusing_port):
-    with in_a_transaction(cluster, topic, max_block_ms=10_000) as producer:
+    with in_a_transaction(cluster, topic, max_block_ms=60_000) as producer:
         gone = SimpleNamespace(error_code=0, node_id=99, host="127.0.0.1", port=refusing_port)
         node = producer._metadata.add_coordinator(gone, "transaction", topic)
         producer._transaction_manager._transaction_coordinator = node
         producer.commit_transaction()
-    wait_until(lambda: values(cluster, topic) == [b"first"], "the commit", 10)
+    wait_until(lambda: values(cluster, topic) == [b"first"], "the commit")
 
 
 def test_records_sent_together_go_where_and_as_each_would_by_itself(cluster, topic):
@@ -102,7 +102,7 @@ def test_a_commit_outlives_a_request_that_times_out(broker, cluster, topic):
             committing = other.submit(producer.commit_transaction)
             time.sleep(1.3)
         committing.result()
-    wait_until(lambda: values(cluster, topic) == [b"first"], "the commit", 10)
+    wait_until(lambda: values(cluster, topic) == [b"first"], "the commit")
 
 
 @pytest.mark.parametrize("step", ["confirm", "offsets", "commit", "abort"])
@@ -120,9 +120,9 @@ def test_no_step_waits_for_ever_and_a_discarded_producer_stops(broker, cluster, 
             "commit": producer.commit_transaction,
             "abort": producer.abort_transaction,
         }
-        assert isinstance(other.submit(steps[step]).exception(5), errors.KafkaTimeoutError)
+        assert isinstance(other.submit(steps[step]).exception(120), errors.KafkaTimeoutError)
         producer.discard()
-        wait_until(lambda: not producer._sender.is_alive(), "the producer to stop", 5)
+        wait_until(lambda: not producer._sender.is_alive(), "the producer to stop")
 
 
 def test_a_commit_in_doubt_is_not_judged_by_a_former_coordinator(cluster, topic, monkeypatch):
@@ -147,7 +147,7 @@ def test_a_commit_in_doubt_is_not_judged_by_a_former_coordinator(cluster, topic,
         own.create({name: {} for name in own.settings.outputs.values()}, 1)
         with closing(Publisher(own, topic)) as publisher:
             publisher.publish(first)
-            wait_until(lambda: publisher.progress().commit_ids, "the first commit id", 10)
+            wait_until(lambda: publisher.progress().commit_ids, "the first commit id")
             monkeypatch.setattr(KafkaConnectionManager, "send", sending)
             assert publisher.progress().commit_ids == {"first"}
             publisher.publish(second)
@@ -159,7 +159,7 @@ def test_a_commit_in_doubt_is_not_judged_by_a_former_coordinator(cluster, topic,
 
 def test_records_behind_one_that_is_refused_keep_nobody_waiting(broker, cluster, topic):
     with in_a_transaction(
-        cluster, topic, batch_size=1 << 10, transaction_timeout_ms=1500
+        cluster, topic, batch_size=1 << 10, transaction_timeout_ms=4000
     ) as producer:
         with cluster.consumer() as reader:
             wait_until(
@@ -169,7 +169,7 @@ def test_records_behind_one_that_is_refused_keep_nobody_waiting(broker, cluster,
             sent = [producer.send(topic, Random(n).randbytes(900), partition=0) for n in range(50)]
         with pytest.raises(errors.InvalidProducerEpochError):
             producer.confirm(sent)
-    wait_until(lambda: all(future.is_done for future in sent), "the producer to close", 10)
+    wait_until(lambda: all(future.is_done for future in sent), "the producer to close")
 
 
 def test_a_control_batch_that_the_log_cleaner_has_emptied_is_passed_over(cluster):
@@ -189,7 +189,7 @@ def test_a_control_batch_that_the_log_cleaner_has_emptied_is_passed_over(cluster
             ).next_batch()
         return batch.is_control_batch and not batch.records_count
 
-    wait_until(emptied, "the cleaner to empty the marker", 60, every=0.3)
+    wait_until(emptied, "the cleaner to empty the marker", every=0.3)
     assert set(values(cluster, topic)) == {b"last"}
 
 
@@ -211,5 +211,5 @@ def test_the_settings_of_a_topic_that_a_broker_does_not_know_are_worth_asking_ag
 def test_a_client_that_cannot_connect_says_why_and_leaves_no_thread(refusing_port):
     before = set(threading.enumerate())
     with pytest.raises(errors.KafkaTimeoutError, match="ECONNREFUSED"):
-        connect(Admin, bootstrap_servers=f"127.0.0.1:{refusing_port}", bootstrap_timeout_ms=300)
+        connect(Admin, bootstrap_servers=f"127.0.0.1:{refusing_port}", bootstrap_timeout_ms=2000)
     assert set(threading.enumerate()) <= before

@@ -145,7 +145,7 @@ def test_seeded_faults_in_brokers_and_processes_lose_and_repeat_nothing(broker, 
             print(f"{number + 1}: {broker_fault}, {struck}: {time.monotonic() - began:.0f} s")
 
     for command in processes.running.values():
-        command.wait_for("started").process.terminate()
+        command.terminate()
     for command in processes.running.values():
         command.wait()
     calm = deploy(settings, inputs=single.inputs)

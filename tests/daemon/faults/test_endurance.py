@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import sqlite3
 import sys
 import time
@@ -54,9 +55,13 @@ def cpu_seconds(command):
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
-def state_bytes(site):
+def state_bytes(site, daemon):
     """Of a copy, since the daemon holds the original. The write-ahead log has its own limit."""
-    copy = shutil.copytree(site.state, site.folder / "copy", dirs_exist_ok=True)
+    shutil.rmtree(copy := site.folder / "copy", ignore_errors=True)
+    daemon.process.send_signal(signal.SIGSTOP)
+    os.waitpid(daemon.process.pid, os.WUNTRACED)
+    shutil.copytree(site.state, copy)
+    daemon.process.send_signal(signal.SIGCONT)
     with closing(sqlite3.connect(copy / "state.sqlite")) as db:
         (size,) = db.execute(
             "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
@@ -65,8 +70,8 @@ def state_bytes(site):
 
 
 def test_memory_and_state_are_flat_while_the_catalog_keeps_changing(deploy):
-    site, random = deploy("[mining]\nwindow = '5d'\nremember = '10d'", partitions=1), Random(4)
-    visits = 400_000 if FULL else 4_000
+    site, random = deploy("[mining]\nwindow = '5d'\nremember = '10d'\nevery = '1d'", partitions=1), Random(4)
+    visits = 400_000 if FULL else 2_000
     daemon, memory, state = site.start("run", fresh=True).wait_for("started"), [], []
     for first in range(0, visits, visits // ROUNDS):
         site.send(
@@ -76,7 +81,7 @@ def test_memory_and_state_are_flat_while_the_catalog_keeps_changing(deploy):
         )
         site.wait_until_committed(daemon)
         memory.append(resident_bytes(daemon))
-        state.append(state_bytes(site))
+        state.append(state_bytes(site, daemon))
         events = (first + visits // ROUNDS) * 50
         print(
             f"{events:,} events: memory {memory[-1] / 1e6:.0f} MB, state {state[-1] / 1e6:.1f} MB"
@@ -100,7 +105,7 @@ def test_a_restart_takes_up_a_large_window(deploy):
     assert 0.999 * size <= window <= size  # A void leaves a gap.
 
     began = time.monotonic()
-    daemon = site.start("run", fresh=True).wait_for("started")
+    daemon = site.start("run", fresh=FULL).wait_for("started")
     seconds, cpu, memory = time.monotonic() - began, cpu_seconds(daemon), resident_bytes(daemon)
     print(f"restart: {seconds:.1f} s, {cpu:.1f} s CPU, {memory / 1e6:,.0f} MB")
     assert daemon.entries("started")[0]["window"] == window

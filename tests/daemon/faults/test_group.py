@@ -75,7 +75,9 @@ class Group:
         wait_until(lambda: all(map(shared, ROLES)), "the workers to share the tasks", 300)
 
     def _take(self, role):
-        busy = [worker for worker in self.workers[role] if crew.tasks(worker)]
+        busy = wait_until(
+            lambda: list(filter(crew.tasks, self.workers[role])), "a worker with tasks"
+        )
         self.workers[role].remove(worker := self.random.choice(busy))
         return worker
 
@@ -110,7 +112,7 @@ def test_a_group_gives_what_one_process_gives_through_kills_joins_and_freezes(de
     live = crew.alerts(site)
     for role in ROLES:
         for worker in group.workers[role]:
-            worker.process.terminate()
+            worker.terminate()
     for role in ROLES:
         for worker in group.workers[role]:
             worker.wait()

@@ -12,7 +12,7 @@ from basketwatch.daemon.needs import Needs
 from basketwatch.engine.output import Transaction
 from basketwatch.kafka.cluster import Cluster
 from basketwatch.kafka.messages import message
-from tests.daemon.broker import wait_until
+from tests.daemon.broker import settle, wait_until
 from tests.daemon.deployment import at, sale
 
 WATCH = "[[alerts.watch]]\nname = '{0}'\nitems = ['{0}']\ncount = 2\n"
@@ -20,6 +20,7 @@ WATCH = "[[alerts.watch]]\nname = '{0}'\nitems = ['{0}']\ncount = 2\n"
 
 def forget_offsets(site):
     """As Kafka does when a daemon has been away for a week."""
+    settle(site.broker)
     site.admin.delete_groups([site.name])
     assert not site.admin.list_group_offsets(site.name)[site.name]
 

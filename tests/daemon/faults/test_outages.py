@@ -86,11 +86,11 @@ def test_output_that_waits_for_the_disk_holds_up_no_reader_of_its_topic(slow_dis
     site, cluster, freed, start = slow_disk
     committing, rejects = start(), TopicPartition(f"{site.name}-rejects", 0)
     with cluster.consumer() as reader:
-        wait_until(lambda: reader.end_offsets([rejects])[rejects], "the abort", 20)
+        wait_until(lambda: reader.end_offsets([rejects])[rejects], "the abort")
     assert site.published("rejects") == []
     freed.set()
     committing.result()
-    wait_until(lambda: site.published("rejects"), "the commit", 20)
+    wait_until(lambda: site.published("rejects"), "the commit")
     assert [one["source"] for one in site.published("rejects")] == ["here"]
 
 
@@ -105,7 +105,9 @@ def test_a_commit_that_is_fenced_leaves_no_write_running(slow_disk):
 
 
 def test_a_stuck_client_ends_the_process_with_a_message(broker, deploy):
-    site = deploy(kafka='patience = "3s"')
+    site = deploy(kafka='patience = "8s"')
+    with closing(Cluster((config := load(site.config)).kafka)) as cluster:
+        Needs(config).prepare(cluster)  # The start must not use up that patience.
     daemon = site.start("run").wait_for("started")
     broker.freeze()
     try:
@@ -159,7 +161,7 @@ def test_new_partitions_deleted_offsets_and_a_topic_made_again(deploy):
     daemon = site.start("run").wait_for("Kafka deleted 1 offsets")
 
     site.admin.create_partitions({site.reads: 2})
-    site.admin.wait_for_topics([site.reads])
+    wait_until(lambda: len(site._partitions([site.reads])) == 2, "the new partition")
     with site.producer() as producer:
         producer.send(site.reads, b"on the new partition", partition=1).get()
     site.wait_until_committed(daemon)

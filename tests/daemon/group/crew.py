@@ -138,8 +138,7 @@ def wait_until_settled(site, stages=("router", "assembler", "miner")):
         topics = [t if stage == "router" else f"{site.name}-{t}" for t in before[stage]]
         shards = site._partitions([f"{site.name}-{stage}-state"])
         groups = [f"{site.name}-{stage}-{shard.partition}" for shard in shards]
-        with site._consumer() as consumer:
-            ends = consumer.end_offsets(site._partitions(topics))
+        ends = site.ends(topics)
 
         def committed(ends=ends, groups=groups):
             found = site.admin.list_group_offsets(groups).values()

@@ -17,10 +17,11 @@ from basketwatch.events.customers import customer_key
 from basketwatch.events.types import Sale
 from basketwatch.kafka.cluster import Cluster
 from basketwatch.kafka.publisher import Outbox, Publisher
+from tests.daemon.broker import settle
 
 
 @pytest.mark.parametrize("upgraded", [False, True])
-def test_workers_that_start_together_agree_and_an_upgraded_group_keeps_its_past(deploy, upgraded):
+def test_workers_that_start_together_agree_and_an_upgrade_keeps_its_past(broker, deploy, upgraded):
     config = load(deploy('[money]\ncurrency = "EUR"', kafka="shards = 1", partitions=1).config)
     topology, ask = Topology(config), partial(Watchdog(120, Event()).ask, config.kafka)
     with closing(Cluster(config.kafka)) as cluster, ThreadPoolExecutor(3) as workers:
@@ -28,6 +29,7 @@ def test_workers_that_start_together_agree_and_an_upgraded_group_keeps_its_past(
         if upgraded:
             with closing(Publisher(cluster, topology.identity(Task("assembler", 0)))) as publisher:
                 publisher.publish(Outbox([], {(topology.events.topic, 0): 0}, "a commit id", ""))
+            settle(broker)
         (key,) = set(workers.map(ask, [lambda: agreed_key(config, cluster, topology)] * 3))
         (topic,) = cluster.topics([topology.state("assembler")]).values()
     now = datetime.now(UTC)

@@ -3,7 +3,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from urllib.request import Request, urlopen
 
 import pytest
 from msgspec import msgpack
@@ -15,10 +14,13 @@ from basketwatch.daemon.needs import Needs
 from basketwatch.kafka.changelog import Changelog
 from basketwatch.kafka.cluster import Cluster
 from basketwatch.kafka.publisher import Outbox, Publisher
-from basketwatch.visits.records import Add
-from tests.daemon.broker import wait_until
+from basketwatch.visits.records import Add, Retract, Shelf
+from basketwatch.daemon.group.assembling import Reached
+from basketwatch.kafka.envelopes import Envelope
+from tests.daemon.broker import settle, wait_until
 from tests.daemon.deployment import fitting, sale
 from tests.daemon.group import crew
+from tests.daemon.requests import accepted, address
 
 SETTINGS = """
 [classes]
@@ -37,15 +39,7 @@ STORES = ["ginza", "soho"]
 
 
 def api(dashboard, path, **body):
-    (started,) = dashboard.wait_for("started").entries("started")
-    data, headers = (
-        json.dumps(body).encode() if body else None,
-        {"Content-Type": "application/json"},
-    )
-    with urlopen(
-        Request(f"{started['dashboard'].rstrip('/')}/api/{path}", data, headers)
-    ) as answer:
-        return json.load(answer)
+    return json.loads(accepted(f"{address(dashboard)}api/{path}", **body))
 
 
 def stored(site, kind, of):
@@ -71,9 +65,13 @@ def test_one_dashboard_shows_every_scope_and_passes_answers_on(deploy):
     # No event follows the receipts: only idle time lets them through.
     wait_until(lambda: windows() == dict.fromkeys(STORES, 3), "a snapshot of each store", 300)
     assert {site.transactions()[f"{store}/r-0"]["tried"][0] for store in STORES} == {"jeans"}
-    assert api(running[2], "rejects")["latest"][0]["source"] == f"{site.receipts}:0:6"
-    assert len({add.customer for add in stored(site, "transaction", Add)}) == 1
+    (reject,) = wait_until(lambda: api(running[2], "rejects")["latest"], "the reject")
+    assert reject["source"] == f"{site.receipts}:0:6"
+    decode = msgpack.Decoder(Envelope[Add | Retract | Shelf | Reached]).decode
+    sent = [item for one in site.records(f"{site.name}-records") for item in decode(one.value).items]
+    assert len({item.customer for item in sent if type(item) is Add}) == 1
 
+    wait_until(lambda: len(api(running[2], "alerts")["active"]) == 2, "the alerts")
     seen, snoozed = (alert["id"] for alert in api(running[2], "alerts")["active"])
     api(running[2], "alerts/acknowledge", id=seen)
     api(running[2], "alerts/snooze", id=snoozed, seconds=3600)
@@ -109,6 +107,7 @@ def test_a_name_keeps_its_shards_and_its_way_of_running(deploy):
             Needs(load(single.config), "miner").prepare(cluster)
         with closing(Publisher(cluster, single.name)) as publisher:
             publisher.publish(Outbox([], {(single.reads, 0): 0}, "a commit id", ""))
+        settle(single.broker)
         with pytest.raises(ValueError, match="a single process has run"):
             Needs(load(single.config), "miner").prepare(cluster)
 

@@ -16,6 +16,7 @@ from basketwatch.daemon.group.health import WorkerMonitor
 from basketwatch.daemon.group.key import agreed_key
 from basketwatch.daemon.group.tasks import Tasks
 from basketwatch.daemon.group.topology import STAGES, Role, Task, Topology
+from basketwatch.daemon.kernels import load_kernels
 from basketwatch.daemon.needs import Needs
 from basketwatch.daemon.reloading import Reloader
 from basketwatch.daemon.watchdog import Watchdog, stop_on_signals
@@ -51,6 +52,8 @@ def run(config: Config, path: Path, role: Role, server: Server | None, *, until_
             watchdog.closing(ask(lambda: Cluster(config.kafka, timeout=4)))
         )
         ask(lambda: needs.prepare(cluster))
+        if role == "miner":
+            load_kernels()
         key = ask(lambda: agreed_key(config, cluster, topology))
         answers = stack.enter_context(watchdog.closing(Incoming(cluster, topology.answers)))
         tasks = Tasks(
