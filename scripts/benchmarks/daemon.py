@@ -1,8 +1,7 @@
 """`run` on a real broker: CPU for each event, and the time from a receipt to its alert.
 
-One peer is a bare kafka-python loop that does nothing with the records, so a ratio of 1 is the
-most that `run` could reach. The other is Quix Streams, finding only the fitting rooms' sessions.
-Needs Java 17 and Maven.
+One peer is a bare kafka-python loop that does nothing with the records, and the other is Quix
+Streams, doing the same join of fittings and receipts. Needs Java 17 and Maven.
 """
 
 import json
@@ -32,6 +31,11 @@ from basketwatch.kafka.settings import KafkaSettings
 from benchmarks import quix, streams
 from benchmarks.harness import Case
 
+STREAMS = {
+    "few readers": streams.pilot,
+    "a day": streams.day,
+    "unfiltered reads": streams.unfiltered,
+}
 LATENESS = 1.0
 STEP, STORES = 0.01, 200
 """Each step sends 20 messages of 10 reads, and two receipts: 20,200 events a second."""
@@ -86,7 +90,7 @@ def to_the_end(command):
 def running(folder, address, name, events, array, stopwatch):
     """A run on a few events is taken off, which leaves out the start."""
     for small in ("warm", "start"):
-        few = islice(streams.day(1), 20_000)
+        few = islice(streams.day(1), 5_000)
         start, some = to_the_end(prepare(folder, address, f"{name}-{small}", few, 100))
     seconds, used = to_the_end(prepare(folder, address, name, events(), array))
     stopwatch.seconds = stopwatch.cpu_seconds = (seconds - start) * used / (used - some)
@@ -172,11 +176,11 @@ def alerting(folder, address, probes, stopwatch):
 def cases(options):
     stores = 4 if options.quick else 12
     with TemporaryDirectory() as name, broker(folder := Path(name)) as address:
-        for title, stream in {"a day": streams.day, "unfiltered reads": streams.unfiltered}.items():
+        for title, stream in STREAMS.items():
             name, events = stream.__name__, partial(stream, stores)
             peers = {
                 "bare poll loop": partial(polling, address, name),
-                "Quix Streams": partial(quix.sessions, folder, address, name, events),
+                "Quix Streams": partial(quix.joining, folder, address, name),
             }
             ours = partial(running, folder, address, name, events, 1)
             yield Case(f"run, {title}, one read a message", ours, peers)

@@ -13,6 +13,13 @@ from basketwatch.simulator.chain import Chain
 _ROUND, _EACH_SECOND = 10, 3
 
 
+def pilot(stores):
+    """Three times the stores, of which one in six has readers: about 10 events to a transaction."""
+    chain = Chain(seed=1, stores=3 * stores)
+    equipped = set(chain.stores[::6])
+    return (e for e in chain.events(1) if not isinstance(e, Read) or e.store in equipped)
+
+
 def day(stores):
     """A tag in a fitting room is read every 12 seconds or so: about 50 events to a transaction."""
     return Chain(seed=1, stores=stores).events(1)

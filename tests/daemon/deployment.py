@@ -1,7 +1,6 @@
 """A config, its topics and its state directory, used through the command line as a user would."""
 
 import json
-import sqlite3
 from collections import defaultdict
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -13,13 +12,13 @@ from kafka.errors import RetriableError
 
 from basketwatch.config import load
 from basketwatch.engine.engine import Engine
-from basketwatch.files import master
-from basketwatch.mining.itemsets import Itemsets
-from basketwatch.state.store import StateStore
 from basketwatch.events.types import Read
+from basketwatch.files import master
 from basketwatch.kafka.cluster import Cluster
 from basketwatch.kafka.sender import Sender
 from basketwatch.kafka.settings import KafkaSettings
+from basketwatch.mining.itemsets import Itemsets
+from basketwatch.state.store import StateStore
 from tests.daemon.broker import settle, wait_until
 from tests.daemon.command import Command
 
@@ -184,7 +183,7 @@ class Deployment:
                 baskets = scope.miner.baskets()
                 items = Itemsets(baskets.starts, baskets.items, baskets.item_names)
                 named = map(sorted, items.named(0, len(baskets)))
-                found[name] = sorted(named), scope.miner.class_counts()
+                found[name] = sorted(named), scope.miner.class_counts
         return found
 
     def reconnect(self):

@@ -72,7 +72,7 @@ def test_each_limit_gives_a_reject_that_names_it_and_the_stream_goes_on(deploy):
     assert site.transactions().keys() == {"ginza/sound"}
     assert site.last_snapshot()["time"] == at(5).replace("+00:00", "Z")
     kept = repr([log, rejects, site.history(), site.last_snapshot()]).encode()
-    kept += b"".join(file.read_bytes() for file in site.state.iterdir())
+    kept += b"".join(file.read_bytes() for file in site.state.rglob("*") if file.is_file())
     assert not any(word in kept for word in (b"card-4111", b"Jo Private", b"Hidden Rd"))
 
 

@@ -56,21 +56,27 @@ def cpu_seconds(command):
 
 
 def state_bytes(site, daemon):
-    """Of a copy, since the daemon holds the original. The write-ahead log has its own limit."""
+    """Measure a copy, since the daemon holds the original.
+
+    The short form counts the rows that stay. Its file is so small that those which wait for the
+    history or for Kafka, and so the speed of the machine, would decide its size.
+    """
     shutil.rmtree(copy := site.folder / "copy", ignore_errors=True)
     daemon.process.send_signal(signal.SIGSTOP)
     os.waitpid(daemon.process.pid, os.WUNTRACED)
     shutil.copytree(site.state, copy)
     daemon.process.send_signal(signal.SIGCONT)
     with closing(sqlite3.connect(copy / "state.sqlite")) as db:
-        (size,) = db.execute(
-            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        )
-    return size[0]
+        in_file = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        in_rows = "SELECT sum(length(value)) FROM rows WHERE kind NOT IN ('history', 'daemon')"
+        return db.execute(in_file if FULL else in_rows).fetchone()[0]
 
 
 def test_memory_and_state_are_flat_while_the_catalog_keeps_changing(deploy):
-    site, random = deploy("[mining]\nwindow = '5d'\nremember = '10d'\nevery = '1d'", partitions=1), Random(4)
+    site, random = (
+        deploy("[mining]\nwindow = '5d'\nremember = '10d'\nevery = '1d'", partitions=1),
+        Random(4),
+    )
     visits = 400_000 if FULL else 2_000
     daemon, memory, state = site.start("run", fresh=True).wait_for("started"), [], []
     for first in range(0, visits, visits // ROUNDS):

@@ -9,14 +9,14 @@ from msgspec import msgpack
 
 from basketwatch.alerts.alert import Standing
 from basketwatch.config import load
+from basketwatch.daemon.group.assembling import Reached
 from basketwatch.daemon.group.topology import refuse_a_groups_name
 from basketwatch.daemon.needs import Needs
 from basketwatch.kafka.changelog import Changelog
 from basketwatch.kafka.cluster import Cluster
+from basketwatch.kafka.envelopes import Envelope
 from basketwatch.kafka.publisher import Outbox, Publisher
 from basketwatch.visits.records import Add, Retract, Shelf
-from basketwatch.daemon.group.assembling import Reached
-from basketwatch.kafka.envelopes import Envelope
 from tests.daemon.broker import settle, wait_until
 from tests.daemon.deployment import fitting, sale
 from tests.daemon.group import crew
@@ -68,7 +68,9 @@ def test_one_dashboard_shows_every_scope_and_passes_answers_on(deploy):
     (reject,) = wait_until(lambda: api(running[2], "rejects")["latest"], "the reject")
     assert reject["source"] == f"{site.receipts}:0:6"
     decode = msgpack.Decoder(Envelope[Add | Retract | Shelf | Reached]).decode
-    sent = [item for one in site.records(f"{site.name}-records") for item in decode(one.value).items]
+    sent = [
+        item for one in site.records(f"{site.name}-records") for item in decode(one.value).items
+    ]
     assert len({item.customer for item in sent if type(item) is Add}) == 1
 
     wait_until(lambda: len(api(running[2], "alerts")["active"]) == 2, "the alerts")
