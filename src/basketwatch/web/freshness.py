@@ -30,11 +30,14 @@ class Progress:
 
     >>> from datetime import UTC, timedelta
     >>> progress = Progress()
-    >>> progress.hear(datetime.now(UTC) - timedelta(days=4))
+    >>> progress.hear(datetime.now(UTC) - timedelta(minutes=30))
     >>> for ready, lag in [(False, 0), (True, 90_000), (True, 0), (False, 0)]:
     ...     progress.report(ready, lag)
-    ...     print(progress.freshness().state, end=" ")
-    starting behind live stalled
+    ...     print(progress.freshness().state)
+    starting
+    behind
+    live
+    stalled
     """
 
     def __init__(self) -> None:
