@@ -1,4 +1,12 @@
-"""`clock`: a reader's or a till's clock is too far off to be made up for."""
+"""`clock`: a reader's or a till's clock is too far off to be made up for.
+
+Each coat leaves a minute after it is sold, by a door whose clock is an hour fast:
+
+>>> from basketwatch.simulator.scenes import play, reads, sales
+>>> play(sales("coat", "600m", times=30), reads("coat", "exit", "661m", times=20))
+clock, firing: The clock of reader exit at ginza is about 61 minutes ahead of the tills: one of
+  the two is set wrong, or sends that late.
+"""
 
 from math import inf
 

@@ -1,4 +1,14 @@
-"""`low_conversion`: something is tried often, and bought and kept clearly less than its peers."""
+"""`low_conversion`: something is tried often, and bought and kept clearly less than its peers.
+
+Half of those who try the jeans buy them, and nobody buys the cords:
+
+>>> from basketwatch.simulator.scenes import play, reads, sales
+>>> jeans = reads("jeans", "fitting", "0h", lasting="2m", times=100)
+>>> cords = reads("cords", "fitting", "17h", lasting="2m", times=30)
+>>> play(jeans, sales("jeans", "4m", times=50), cords)
+low_conversion, firing: cords is often tried and seldom bought: 0 of 30 tries led to a sale
+  (0%), against 50% for other items.
+"""
 
 from collections.abc import Sequence
 from math import sqrt

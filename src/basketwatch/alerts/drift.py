@@ -1,4 +1,21 @@
-"""`pattern_emerged` and `pattern_faded`: a combination's recent rate against its baseline."""
+"""`pattern_emerged` and `pattern_faded`: a combination's recent rate against its baseline.
+
+On the seventh day, a pair that was never bought begins to sell:
+
+>>> from basketwatch.simulator.scenes import play, sales
+>>> tea = sales("tea", "0h", times=1300)
+>>> play(tea, sales("hat map", "6d", times=12))
+pattern_emerged, firing: Buying hat and map together has become common at ginza: 9 of 152 visits
+  in the last 24 hours (5.9%), against none of 720 in an earlier 5 days.
+pattern_emerged, resolved: Buying hat and map together no longer stands out at ginza: 0 of 144
+  visits in the last 24 hours (0%), against none of 864 in an earlier 6 days.
+
+On the seventh day, a pair that sold every half hour stops:
+
+>>> play(tea, sales("hat map", "0h", times=300, every="30m"))
+pattern_faded, firing: Buying hat and map together has dropped off at ginza: 11 of 155 visits in
+  the last 24 hours (7.1%), against 288 of 1,152 in an earlier 6 days (25%).
+"""
 
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Iterator

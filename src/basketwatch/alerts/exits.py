@@ -1,4 +1,12 @@
-"""`unsold_exit`: a tag leaves by the exit with no sale."""
+"""`unsold_exit`: a tag leaves by the exit with no sale.
+
+While the tills are at work, a coat that was paid for leaves, and then a polo that was not:
+
+>>> from basketwatch.simulator.scenes import play, reads, sales
+>>> paid = sales("coat", "600m") + reads("coat", "exit", "601m")
+>>> play(sales("tea", "9h", times=12), paid, reads("polo", "exit", "605m"))
+unsold_exit, firing: polo left ginza at 10:05 UTC on 2 Mar with no sale (1 tag).
+"""
 
 import itertools
 from collections.abc import Callable

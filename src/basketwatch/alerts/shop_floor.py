@@ -1,4 +1,22 @@
-"""`long_stay` and `left_behind`: garments have been in a fitting room for unusually long."""
+"""`long_stay` and `left_behind`: garments have been in a fitting room for unusually long.
+
+Ten fittings show what is usual. Then a customer stays for half an hour:
+
+>>> from basketwatch.simulator.scenes import play, reads, sales
+>>> usual = reads("tee", "fitting", "9h", lasting="4m", times=10)
+>>> play(usual, reads("jeans", "fitting", "12h", lasting="30m"), sales("tea", "13h"))
+long_stay, firing: The fitting room at ginza has been in use for 17 minutes, with jeans. Nine in
+  ten fittings there end within 4 minutes.
+long_stay, resolved: The fitting room at ginza is free.
+
+Another leaves after four minutes, with the coat and without the scarf:
+
+>>> coat = reads("coat", "fitting", "12h", lasting="4m")
+>>> play(usual, coat, reads("scarf", "fitting", "12h", lasting="40m"), sales("tea", "13h"))
+left_behind, firing: Scarf was left in the fitting room at ginza, after a fitting that began at
+  12:00 UTC on 2 Mar.
+left_behind, resolved: The fitting room at ginza has been cleared.
+"""
 
 from datetime import tzinfo
 from math import inf

@@ -1,4 +1,14 @@
-"""`silence`: a store's tills, or an antenna, stop when they are normally busy."""
+"""`silence`: a store's tills, or an antenna, stop when they are normally busy.
+
+Tills that have sent a receipt every five minutes for two days stop at 10:20 on the third:
+
+>>> from basketwatch.simulator.scenes import play, sales
+>>> play(sales("tea", "0h", times=700, every="5m"), sales("tea", "3d"))
+silence, firing: The tills at ginza sent no receipt for 30 minutes from 10:20 UTC on 4 Mar, at a
+  time that is normally busy.
+silence, resolved: The tills at ginza came back at 00:00 UTC on 5 Mar, after 14 hours of
+  silence.
+"""
 
 from collections.abc import Iterable
 from math import ceil, inf

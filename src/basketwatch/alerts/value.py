@@ -1,4 +1,12 @@
-"""`high_value`: a closed combination's utility crosses a threshold."""
+"""`high_value`: a closed combination's utility crosses a threshold.
+
+Every item costs 10.00, so the tenth of these receipts reaches the threshold:
+
+>>> from basketwatch.simulator.scenes import play, sales
+>>> play(sales("hat map tent", "10h", times=10), high_value={"utility": 300})
+high_value, firing: Buying hat, map and tent together has brought 300.00 in sales over 10
+  visits, passing the threshold of 300.00.
+"""
 
 from decimal import Decimal
 from math import ceil, inf

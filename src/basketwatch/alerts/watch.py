@@ -1,4 +1,13 @@
-"""`watch`: a named combination's count, support or utility crosses a threshold."""
+"""`watch`: a named combination's count, support or utility crosses a threshold.
+
+The third receipt with both items fires this watch:
+
+>>> from basketwatch.simulator.scenes import play, sales
+>>> camping = {"name": "Camping", "items": ["hat", "map"], "count": 3}
+>>> play(sales("hat map", "10h", times=3), watch=[camping])
+watch, firing: Camping: buying hat and map together has reached 3 visits (3 visits in the
+  window).
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
