@@ -31,9 +31,13 @@ class Shops:
             fittings = [Fitting(f"f:room:{id}", time, time, garments)] if tried else []
             self.visits.append(Visit(store, id, time, lines, fittings, customer))
             if returned:
-                back = [Line(line.code, line.tag, -1, -line.amount, line.sku) for line in lines]
-                later = time + timedelta(weeks=1).total_seconds()
-                self.visits.append(Visit("depot", f"{id}r", later, back, (), customer))
+                self.bring_back(self.visits[-1], bought, days=7)
+
+    def bring_back(self, visit, items, days):
+        lines = [line for line in visit.lines if line.sku in items.split()]
+        back = [Line(line.code, line.tag, -1, -line.amount, line.sku) for line in lines]
+        later = visit.time + timedelta(days, hours=1).total_seconds()
+        self.visits.append(Visit("depot", f"{visit.id}r", later, back, (), visit.customer))
 
     def browse(self, store, count, *, day=LATER, seed=0, also=""):
         """Add baskets of things that have nothing to do with each other."""

@@ -122,3 +122,16 @@ def test_the_default_is_the_last_28_days_against_the_28_before(shops):
     assert [(day - EARLIER).days for day in days] == [14, 41, 42, 69]
     with pytest.raises(ValueError, match="need an earlier period"):
         shops.report("changes", first=EARLIER)
+
+
+@pytest.mark.parametrize(
+    ("day", "days_later", "rows"),
+    [(LATER, 0, [(["kimono", "tea"], 100, 20)]), (EARLIER, 1, [])],
+    ids=["a fall in what is kept", "the earlier period has had longer for its returns"],
+)
+def test_a_purchase_that_is_returned_within_its_period_is_no_sale(steady, day, days_later, rows):
+    for each in (EARLIER, LATER):
+        steady.add("b", 100, "kimono tea", day=each)
+        for visit in steady.visits[-80:] if each == day else ():
+            steady.bring_back(visit, "kimono", days_later)
+    assert steady.rows("changes", "items", "before", "after") == rows

@@ -100,6 +100,45 @@ def test_the_money_lost_to_returns_is_what_was_refunded(shops):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("Manual", 0),
+        ("DOTCOM POSTAGE", 0),
+        ("Bank Charges", 0),
+        ("Manual juicer", 1),
+        ("Toffee", 1),
+    ],
+)
+def test_the_refund_of_a_charge_is_no_returned_product(shops, name, rows):
+    shops.master = MasterData({"M": Product("M", name)})
+    shops.add("a", 300, "lamp")
+    shops.add("a", 40, "M", returned=True)
+    assert len(shops.rows("conversion")) == rows
+
+
 def test_receipts_alone_give_an_empty_report_that_says_why(shops):
     shops.browse("a", 20)
     assert shops.report("conversion").note.startswith("Nothing was tried in a fitting room")
+
+
+def test_a_store_that_converts_poorly_overall_is_one_row(shops):
+    fittings(shops, lambda store, sku: 4 if store == "c" else 14)
+    (row,) = shops.report("conversion").rows
+    assert (row.store, row.item, row.level, row.tried, row.bought) == ("c", None, "store", 360, 72)
+    assert row.missed == pytest.approx(180 * PRICE, rel=0.03)
+    assert row.sentence.startswith(
+        "At c, 72 of 360 tries of all items led to a sale (20%), against 70% at other stores"
+    )
+    assert shops.rows("conversion", *ROW, stores=("c",)) == [("c", None, 360, 72, 0)]
+    assert shops.rows("conversion", *ROW, item="coat") == [("c", "coat", 60, 12, 0)]
+
+
+def test_an_item_that_is_poor_even_for_its_poor_store_keeps_its_row(shops):
+    fittings(shops, lambda store, sku: 18 if store != "c" else 8 * (not sku.startswith("vest")))
+    assert shops.rows("conversion", "store", "item") == [("c", None), ("c", "vest")]
+
+
+def test_two_poor_styles_are_not_put_down_to_their_store(shops):
+    fittings(shops, lambda store, sku: 0 if store == "c" and sku[:4] in ("vest", "coat") else 14)
+    assert shops.rows("conversion", "store", "item") == [("c", "coat"), ("c", "vest")]

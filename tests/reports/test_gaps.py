@@ -93,3 +93,12 @@ def test_stores_that_are_alike_give_an_empty_report_that_says_so(shops):
     report = shops.report("gaps")
     assert report.rows == []
     assert report.note.endswith("shows a gap beyond chance.")
+
+
+def test_an_add_on_that_was_returned_is_no_sale(shops):
+    jeans(shops, a=80, b=80, c=80, pushy=80)
+    for visit in [visit for visit in shops.visits if visit.store == "pushy"][:50]:
+        shops.bring_back(visit, "belt", days=1)
+    assert shops.rows("gaps", *GAP, "visits", "with_add_on") == [
+        ("pushy", "jeans", "belt", 200, 30)
+    ]

@@ -87,15 +87,16 @@ class History:
         return tuple((file.st_ino, file.st_mtime_ns) for file in files)
 
     def returns(
-        self, first: date = date.min, last: date = date.max, stores: Collection[str] | None = None
+        self, first: date = date.min, last: date = date.max, reach: timedelta = RETURN_PERIOD
     ) -> pl.LazyFrame:
         """Scan the lines that are returns, each with the `sale`, `sale_day` and `sale_store`.
 
         The sale is the visit itself if its receipt sold that product and the return names no tag.
         With a tag, it is the tag's last sale in any store. Otherwise the three are null.
+        Sales are looked for from `reach` before the first day.
         """
-        since = max(first, date.min + RETURN_PERIOD) - RETURN_PERIOD
-        returned = self.scan("lines", first, last, stores).filter(pl.col("quantity") < 0)
+        since = max(first, date.min + reach) - reach
+        returned = self.scan("lines", first, last).filter(pl.col("quantity") < 0)
         returns = returned.with_row_index("row").collect()
         sold = self.scan("lines", since, last).filter(pl.col("quantity") > 0)
         sale = {"sale": "visit", "sale_day": "day", "sale_store": "store"}

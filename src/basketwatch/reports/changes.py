@@ -22,7 +22,7 @@ def changes(history: History, question: Question) -> Report:
     """Give one row for each cause, with the greatest worth first, be it a gain or a loss."""
     period = Period(history, question)
     first_before, last_before = _earlier(period)
-    skus = Visits.read(period, first_before, period.stores or None)
+    skus = Visits.read(period, first_before, period.stores or None, kept=True)
     visits = skus.at_level(period, period.level)
     shifts = Shifts(visits, period.first)
     rows = [(_row(shift, shifts), shift) for shift in distinct(shifts)]

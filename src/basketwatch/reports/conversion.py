@@ -1,5 +1,6 @@
 """Conversion: what is tried and not bought, or bought and returned, more than its peers are."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,12 +10,15 @@ from basketwatch.alerts.wording import counted, percent, sentence
 from basketwatch.history.reader import History
 from basketwatch.reports import chance, peers
 from basketwatch.reports.outcomes import Outcomes
-from basketwatch.reports.peers import NOT_BOUGHT, PROBLEMS, RETURNED
+from basketwatch.reports.peers import AT_OTHER_STORES, NOT_BOUGHT, PROBLEMS, RETURNED
 from basketwatch.reports.period import Period, Question
 from basketwatch.reports.rows import PoorFit, Report
 from basketwatch.reports.wording import Words
 
 Finding = dict[str, Any]
+
+_FEW = 3
+"""So many poor styles are not yet the fault of their store, however few it has."""
 
 
 def conversion(history: History, question: Question) -> Report:
@@ -33,9 +37,14 @@ def conversion(history: History, question: Question) -> Report:
     if len(levels) > 1:  # A product that has no style of its own is at both levels.
         level = pl.col("level")
         compared = compared.filter((level == "sku") | (level == "style").all().over("item"))
-    found = [one for one in _distinct(list(_judged(compared))) if period.is_wanted([one["item"]])]
-    found.sort(key=lambda one: (-one["missed"], -one["lost"], one["store"] or "", one["item"]))
+    found, stores = list(_judged(compared)), []
+    if question.item is None:
+        stores = list(_whole_stores(compared.filter(level=levels[-1]), found))
+    found = [one for one in found if not any(_explains(store, one) for store in stores)]
+    found = [one for one in _distinct(found) if period.is_wanted([one["item"]])]
     words = Words(period, (one["item"] for one in found), priced=outcomes.priced)
+    found += stores
+    found.sort(key=lambda f: (-f["missed"], -f["lost"], f["store"] or "", f["item"] or ""))
     if not tables[levels[0]].select(pl.sum("tried") + pl.sum("returned")).item():
         if_empty = "Nothing was tried in a fitting room or returned in this period."
     else:
@@ -91,6 +100,32 @@ def _judged(compared: pl.DataFrame) -> Iterator[Finding]:
             yield one
 
 
+def _whole_stores(compared: pl.DataFrame, found: list[Finding]) -> Iterator[Finding]:
+    """Yield the stores that do badly in general, and not through a few items that have rows."""
+    items = compared.filter(~pl.col("doubtful"), peers=AT_OTHER_STORES)
+    poor: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for one in found:
+        poor[one["store"], one["problem"]].append(one["item"])
+    for store in _judged(peers.by_store(items)):
+        own = items.filter(store=store["store"], problem=store["problem"])
+        named = poor[store["store"], store["problem"]]
+        has_row = pl.col("item").is_in(named) | pl.col("style").is_in(named)
+        most = own.filter(has_row)["style"].n_unique() > max(own["style"].n_unique() / 2, _FEW)
+        rest = peers.by_store(own.filter(~has_row)).iter_rows(named=True)
+        if most or any(_surprise(r, r["hits"], r["trials"]) >= store["needed"] for r in rest):
+            yield store
+
+
+def _explains(store: Finding, one: Finding) -> bool:
+    """Tell whether an item does no worse in a store than the rest of that store would suggest."""
+    where = one["store"], one["problem"], one["peers"]
+    if where != (store["store"], store["problem"], AT_OTHER_STORES):
+        return False
+    factor = store["hits"] / max(store["peer_rate"] * store["trials"], 1)
+    alike = one | {"peer_hits": min(one["peer_hits"] * factor, one["peer_trials"])}
+    return bool(_surprise(alike, one["hits"], one["trials"]) < one["needed"])
+
+
 def _surprise(one: Finding, hits: int, trials: int) -> float:
     """Give the surprise of so bad a rate, or 0 if it is not much worse than the peers'."""
     lower, higher, repetition = (hits, trials), (one["peer_hits"], one["peer_trials"]), 1.0
@@ -120,8 +155,10 @@ def _includes(whole: Finding, part: Finding) -> bool:
 
 
 def _row(one: Finding, stores: int, words: Words) -> PoorFit:
-    (name,) = words.names([one["item"]])
-    name = f"size {name}" if one["level"] == "size" else name
+    if one["item"] is None:
+        name = "all items"
+    else:
+        name = "size " * (one["level"] == "size") + words.names([one["item"]])[0]
     where = words.where(one["store"], stores)
     rate, returns = one["hits"] / one["trials"], one["problem"] == RETURNED
     if returns:

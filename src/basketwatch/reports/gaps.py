@@ -39,7 +39,7 @@ def gaps(history: History, question: Question) -> Report:
     """Give at most one row for each store and add-on, with the most money missed first."""
     period = Period(history, question)
     level = question.level or next(filter(period.has_level, ("category", "style", "sku")))
-    skus = Visits.read(period, period.first, None, tries=False)
+    skus = Visits.read(period, period.first, None, tries=False, kept=True)
     visits = skus.at_level(period, level)
     stock = Stock(period, skus, visits.ordinary(), level)
     compared = stock.comparisons()

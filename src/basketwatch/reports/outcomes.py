@@ -13,6 +13,12 @@ COUNTS = ("tried", "bought", "brought_back", "sold", "returned", "repeats", "rev
 """`bought` and `brought_back` are of the visits that tried the item, and `sold` and `returned` of
 all. `repeats` is the sum over customers of their returns, squared."""
 
+_CHARGE = (
+    r"(?i)^(manual|carriage|delivery|discount|samples|tip"
+    r"|(.* )?(postage|shipping|freight|charges|surcharge|fees?|commission|adjustment))$"
+)
+"""The whole name of a line that is no product. Its refunds say nothing of how anything fits."""
+
 
 class Outcomes:
     """Reads a period once, for any number of levels. Every count is of visits, not of pieces."""
@@ -75,18 +81,21 @@ def _described(counts: pl.DataFrame, period: Period, level: str) -> pl.DataFrame
     products = period.products.group_by(item=pl.col(level)).agg(
         style=pl.min("style") if level in ("sku", "style") else pl.lit(None, pl.String),
         category=pl.min("category") if level in ("sku", "style") else pl.lit(None, pl.String),
+        name=pl.min("name") if level == "sku" else pl.lit(None, pl.String),
         price=pl.mean("price"),
         listed=pl.any("listed"),
     )
     paid = (pl.sum("revenue") / pl.sum("sold")).over("item").fill_nan(None)
     # The tills may well sell under its SKU what the readers see under an unlisted barcode.
     unlisted = pl.col("item").str.contains(r"^\d{14}$") & pl.col("listed").ne_missing(True)
+    unlisted &= (pl.sum("sold").over("item") == 0) & products["listed"].any()
+    charge = pl.coalesce("name", "item").str.contains(_CHARGE) & (pl.col("tried") == 0)
     return (
         counts.join(products, "item", "left")
         .with_columns(
             style=pl.coalesce("style", "item"),
             price=pl.coalesce(paid, "price", 0),
-            doubtful=unlisted & (pl.sum("sold").over("item") == 0) & products["listed"].any(),
+            doubtful=unlisted | charge,
         )
-        .drop("listed")
+        .drop("name", "listed")
     )

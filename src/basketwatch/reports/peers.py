@@ -10,6 +10,7 @@ from basketwatch.reports.outcomes import COUNTS
 from basketwatch.reports.period import Period
 
 NOT_BOUGHT, RETURNED = "not bought", "returned"
+AT_OTHER_STORES = "at other stores"
 PROBLEMS = {
     NOT_BOUGHT: (pl.col("bought") - pl.col("brought_back"), pl.col("tried")),
     RETURNED: (pl.min_horizontal("returned", "sold"), pl.col("sold")),
@@ -33,10 +34,10 @@ def compared(period: Period, outcomes: pl.DataFrame, problem: str) -> pl.DataFra
     enough = _others("trials", "item") >= _ENOUGH_TRIALS
     if period.question.anonymous_peers:
         enough &= pl.col("store").filter(~asked).len().over("item") != 1
-    by_store = table.with_columns(
+    in_each = table.with_columns(
         peer_hits=_others("hits", "item"),
         peer_trials=_others("trials", "item"),
-        peers=pl.lit("at other stores"),
+        peers=pl.lit(AT_OTHER_STORES),
     ).filter(asked & enough)
     own = table.filter(asked)
     if own["store"].n_unique() > 1:
@@ -45,14 +46,32 @@ def compared(period: Period, outcomes: pl.DataFrame, problem: str) -> pl.DataFra
         pooled = own.group_by("item").agg(
             *counts, pl.first("style", "category", "price", "doubtful")
         )
-        parts = [_against_category(pooled), by_store]
+        parts = [_against_category(pooled), in_each]
     else:
-        parts = [by_store, _against_category(own)]
+        parts = [in_each, _against_category(own)]
     return pl.concat(parts, how="diagonal").select(
         *("store", "item", "style", "price", "doubtful", "peers", "middle", *COUNTS),
         *("hits", "trials", "peer_hits", "peer_trials"),
         peer_rate=pl.col("peer_hits") / pl.col("peer_trials"),
         problem=pl.lit(problem),
+    )
+
+
+def by_store(compared: pl.DataFrame) -> pl.DataFrame:
+    """Sum the items of each store into one comparison, which has no `item`.
+
+    The peers' rate is what they would make of the store's own mix of items.
+    """
+    expected = pl.col("peer_rate") * pl.col("trials")
+    return (
+        compared.group_by("store", "problem", "peers")
+        .agg(
+            pl.sum(*COUNTS, "hits", "trials", "peer_trials"),
+            peer_rate=expected.sum() / pl.sum("trials"),
+            price=((pl.col("price") * expected).sum() / expected.sum()).fill_nan(0),
+        )
+        .with_columns(peer_hits=pl.col("peer_rate") * pl.col("peer_trials"), level=pl.lit("store"))
+        .with_columns(item=None, middle=pl.lit(None, pl.Float64), doubtful=False)
     )
 
 

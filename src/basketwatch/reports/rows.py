@@ -49,7 +49,8 @@ class PoorFit(Struct, kw_only=True):
     """An item is tried and not bought, or bought and returned, far more often than its peers."""
 
     store: str | None
-    item: str
+    item: str | None
+    """None for a store that does badly with its items in general."""
     level: str
     problem: Literal["not bought", "returned"]
     tried: int

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -43,10 +43,14 @@ class Visits:
         stores: Collection[str] | None,
         *,
         tries: bool = True,
+        kept: bool = False,
         utility: str = "revenue",
         more: Collection[str] = (),
     ) -> "Visits":
-        """Read the SKUs of the visits from `first` to the period's end, with `more` columns."""
+        """Read the SKUs of the visits from `first` to the period's end, with `more` columns.
+
+        With `kept`, a purchase that was returned does not count.
+        """
         span = first, period.last, stores
         visits = period.history.scan("visits", *span)
         lines = period.history.scan("lines", *span).filter(pl.col("quantity") >= 0)
@@ -58,6 +62,8 @@ class Visits:
                 (garments if tries else garments.clear()).select("visit", "sku").drop_nulls(),
             ]
         )
+        if kept:
+            sold = _less_returns(sold, period, first)
         table = table.cast({"store": pl.Enum(table["store"].unique().sort())}).sort("visit")
         skus = pl.concat([sold["sku"].unique(), tried["sku"].unique()]).unique().sort()
         parts = [sold, tried]
@@ -182,6 +188,20 @@ def places_in(ordered: Integers, values: Integers) -> tuple[Integers, Flags]:
 
 def _codes(values: pl.Series, names: pl.Series) -> Integers:
     return values.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def _less_returns(sold: pl.DataFrame, period: Period, first: date) -> pl.DataFrame:
+    """Take the returns that are tied to a sale off its lines.
+
+    The days before the period get only their own returns. With the period's too, they would have
+    had longer for things to come back, and all that is often returned would seem to have risen.
+    """
+    same_period = (pl.col("day") < period.first) == (pl.col("sale_day") < period.first)
+    returns = period.history.returns(first, period.last, reach=timedelta()).filter(same_period)
+    back = returns.with_columns(visit="sale").select(sold.columns).collect()
+    affected = pl.col("visit").is_in(back["visit"].implode())
+    net = pl.concat([sold.filter(affected), back]).group_by("visit", "sku").sum()
+    return pl.concat([sold.filter(~affected), net.filter(pl.col("quantity") > 0)])
 
 
 def _worth(

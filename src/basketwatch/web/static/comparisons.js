@@ -82,7 +82,7 @@ export function poorFitsCard() {
     ];
     const exported = {
       store: (row) => row.store,
-      product: (row) => nameOf(row.item, names),
+      product: (row) => row.item && nameOf(row.item, names),
       ...fields("problem", "bought", "returned", "rate", "peer_rate", "sentence"),
       missed: (row) => format.units(row.missed, money),
     };

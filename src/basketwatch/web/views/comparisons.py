@@ -20,7 +20,9 @@ def changes(subject: Subject) -> Document:
 
 
 def poor_fits(subject: Subject) -> Document:
-    return _report(subject, "conversion", lambda row: {"items": [], "tried": [row.item]})
+    return _report(
+        subject, "conversion", lambda row: {"items": [], "tried": [row.item] if row.item else []}
+    )
 
 
 def _report(subject: Subject, kind: str, named: Callable[[Any], Document]) -> Document:
