@@ -35,6 +35,13 @@ def test_a_store_that_never_sells_the_add_on_is_the_first_gap_if_it_stocks_it(sh
     assert shops.rows("gaps", "store", "with_add_on") == expected
 
 
+def test_a_misspelt_product_is_refused_and_not_reported_as_sound(shops):
+    jeans(shops, a=80, b=80, low=30)
+    assert shops.rows("gaps", "store", item="belt") == [("low",)]
+    with pytest.raises(ValueError, match=r"no product 'blet'.*Did you mean 'belt'"):
+        shops.report("gaps", item="blet")
+
+
 def test_a_stray_sale_outside_the_assortment_makes_no_gap(shops):
     jeans(shops, a=80, b=80, stray=1)
     shops.master = MasterData(assortment={"belt": frozenset("ab")})

@@ -63,6 +63,17 @@ def test_lookup_equals_a_count_of_the_visits_with_or_without_an_engine(traded, e
         assert server.ask("/api/stores")[1][0] == {"store": "ginza", "fittings": 45, "matched": 30}
 
 
+@pytest.mark.parametrize("engine", [True, False])
+def test_a_suggestion_is_what_goes_with_a_basket_or_a_fitting(traded, engine):
+    with nullcontext(traded) if engine else served(trade.EVENTS, engine=False) as server:
+        (offer,) = server.ask("/api/suggest?store=ginza&item=jeans-l&n=1")[1]
+        assert (offer["item"], offer["name"]) == ("belt", "Black belt")
+        assert offer["lift"] > 1
+        offered = [one["item"] for one in server.ask("/api/suggest?store=ginza&tried=jeans-m")[1]]
+        assert "jeans-l" in offered[:2]
+        assert "jeans-m" not in offered
+
+
 def test_lookup_answers_below_the_floor(server):
     server.shop.raise_alert()
     assert server.ask("/api/lookup?item=umbrella")[1]["item_utilities"] == {"umbrella": 1200}
@@ -138,6 +149,9 @@ def test_acknowledging_and_snoozing_reach_the_engine(server):
         ("/api/lookup?" + "item=a&" * 101, None, 400, "1 to 100"),
         ("/api/lookup?item=belt&store=ginza", None, 400, "unknown parameter 'store'"),
         ("/api/lookup?item=belt&scope=mars", None, 404, "no scope 'mars'"),
+        ("/api/suggest?item=belt", None, 400, "give ?store="),
+        ("/api/suggest?item=belt&store=mars", None, 404, "no store 'mars'"),
+        ("/api/suggest?item=belt&store=ginza&n=0", None, 400, "from 1 to 100"),
         ("/api/snapshot?scope=mars", None, 404, "no snapshot"),
         ("/api/views/nothing", None, 404, "no view 'nothing'"),
         ("/api/views/totals?shop=ginza", None, 400, "unknown field `shop`"),

@@ -61,6 +61,7 @@ class Period:
         self.stores = self._asked_stores()
         """In order. It is empty for the whole chain."""
         self.require_visits(self.first, self.last)
+        self._require_item()
         self.first, self.last = max(self.first, self.days[0]), min(self.last, self.days[-1])
 
     def has_level(self, level: str) -> bool:
@@ -100,6 +101,15 @@ class Period:
     @cached_property
     def _wanted(self) -> set[str]:
         return self.relatives(self.question.item or "")
+
+    def _require_item(self) -> None:
+        """Refuse an item that the history has never had: an empty report would say all is well."""
+        listed = pl.concat(self.products.select(*LEVELS, "name").iter_columns()).drop_nulls()
+        if (item := self.question.item) is None or item in listed:
+            return
+        seen = pl.concat(self.history.scan(t).select("sku") for t in ("lines", "tries")).unique()
+        if item not in (skus := seen.drop_nulls().collect().to_series()):
+            raise self._unknown("product", item, {*listed, *skus})
 
     def _asked_stores(self) -> tuple[str, ...]:
         stores, region = set(self.question.stores), self.question.region

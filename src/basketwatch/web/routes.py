@@ -74,6 +74,7 @@ def application(monitor: Monitor, history: History) -> ASGIApp:
         Route("/api/status", window.status),
         Route("/api/snapshot", window.snapshot),
         Route("/api/lookup", window.lookup),
+        Route("/api/suggest", window.suggest),
         Route("/api/conversion", window.conversion),
         Route("/api/stores", window.stores),
         Route("/api/rejects", window.rejects),
@@ -163,10 +164,16 @@ class _WindowApi:
 
     def lookup(self, request: Request) -> Response:
         scope = self._scope(request, "item", "tried")
-        bought, tried = map(request.query_params.getlist, ("item", "tried"))
-        if not 0 < len(bought) + len(tried) <= _MOST_ITEMS:
-            raise HTTPException(400, f"give 1 to {_MOST_ITEMS} codes, as in ?item=belt&tried=jeans")
-        return _json(window_api.lookup(self._dashboard, scope, bought, tried))
+        return _json(window_api.lookup(self._dashboard, scope, *_codes(request)))
+
+    def suggest(self, request: Request) -> Response:
+        _refuse_others(request, "store", "item", "tried", "n")
+        store, n = request.query_params.get("store"), request.query_params.get("n", "5")
+        if not store:
+            raise HTTPException(400, "give ?store=, since only what it sells can be offered")
+        if not (n.isdecimal() and 0 < int(n) <= _MOST_ITEMS):
+            raise HTTPException(400, f"`n` must be from 1 to {_MOST_ITEMS}")
+        return _json(window_api.suggest(self._dashboard, store, *_codes(request), int(n)))
 
     def conversion(self, request: Request) -> Response:
         return _json(window_api.conversion(self._dashboard, self._scope(request)))
@@ -178,14 +185,25 @@ class _WindowApi:
         return _json(window_api.rejects(self._dashboard))
 
     def _scope(self, request: Request, *others: str) -> str:
-        """A misspelt parameter is refused: to ignore it would answer a different question."""
+        _refuse_others(request, *others, "scope")
         query, scopes = request.query_params, list(self._dashboard.monitor.figures.windows)
-        if unknown := set(query) - {"scope", *others}:
-            known = ", ".join((*others, "scope"))
-            raise HTTPException(400, f"unknown parameter {min(unknown)!r}: use {known}")
         if "scope" not in query and len(scopes) != 1:
             raise HTTPException(400, "give ?scope=, one of those that /api/status lists")
         return query["scope"] if "scope" in query else scopes[0]
+
+
+def _refuse_others(request: Request, *known: str) -> None:
+    """A misspelt parameter is refused: to ignore it would answer a different question."""
+    if unknown := set(request.query_params).difference(known):
+        raise HTTPException(400, f"unknown parameter {min(unknown)!r}: use {', '.join(known)}")
+
+
+def _codes(request: Request) -> tuple[list[str], list[str]]:
+    """Give the codes that a request says were bought, and those tried."""
+    bought, tried = map(request.query_params.getlist, ("item", "tried"))
+    if not 0 < len(bought) + len(tried) <= _MOST_ITEMS:
+        raise HTTPException(400, f"give 1 to {_MOST_ITEMS} codes, as in ?item=belt&tried=jeans")
+    return bought, tried
 
 
 async def _body(request: Request, kind: type[Body]) -> Body:

@@ -5,10 +5,11 @@ from functools import lru_cache
 
 from msgspec import Raw, json, structs
 
-from basketwatch.engine.views import Lookup, Matched, UnknownError
+from basketwatch.engine.views import Lookup, Matched, Suggestion, UnknownError
 from basketwatch.web.dashboard import Answer, Dashboard
 from basketwatch.web.holdings import Archive
 from basketwatch.web.last_snapshot import LastSnapshot
+from basketwatch.web.offers import offers
 from basketwatch.web.selection import Filter
 from basketwatch.web.views import fittings, health
 from basketwatch.web.views.lookup import Term, looked_up
@@ -91,6 +92,14 @@ def lookup(dashboard: Dashboard, scope: str, bought: list[str], tried: list[str]
     earned = dict(zip(row["items"], row["utilities"], strict=True)) if row["count"] else {}
     figures = answer["visits"], row["count"], row["utility"], row["baskets"]
     return Lookup(row["items"], row["tried"], answer["names"], *figures, earned)
+
+
+def suggest(
+    dashboard: Dashboard, store: str, bought: list[str], tried: list[str], n: int
+) -> list[Suggestion]:
+    if store not in dashboard.archive.holdings().stores:
+        raise UnknownError(f"there is no store {store!r}")
+    return offers(dashboard.subject(Filter(store=store)), bought, tried, n)
 
 
 def conversion(dashboard: Dashboard, scope: str) -> Document:
