@@ -75,7 +75,7 @@ class Command:
         return self
 
     def wait(self, status=0):
-        assert self.process.wait(1200) == status, self.output
+        assert self.process.wait(1200 if os.environ.get("FAULTS") else 150) == status, self.output
         assert "Traceback" not in self.output, self.output
         return self
 

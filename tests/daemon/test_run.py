@@ -65,7 +65,7 @@ def test_a_second_send_sorts_after_the_first_and_keys_by_store(deploy):
     assert abs(timestamps[0] / 1000 - time.time()) < 600
 
 
-def test_sigterm_keeps_open_visits_and_changed_settings_apply_or_are_refused(deploy):
+def test_sigterm_keeps_open_visits_and_changed_settings_apply(deploy):
     site = deploy("[visits]\nlateness = '100ms'")
     site.produce([sale("r-1", 0, "ab"), sale("r-2", 1, "ab"), *fitting(10, "jeans")])
     daemon = site.start("run")
@@ -74,15 +74,13 @@ def test_sigterm_keeps_open_visits_and_changed_settings_apply_or_are_refused(dep
     assert (first["transactions"], first["patterns"]) == (2, 0)
     assert site.transactions().keys() == {"ginza/r-1", "ginza/r-2"}
 
-    site.configure("[classes]\nby = ['weekday']")
-    assert "`classes.by`" in site.start("run").wait(1).output
-
-    site.configure("[mining]\nmin_count = 2\nwindow = '7d'")
+    site.configure("[classes]\nby = ['weekday']\n[mining]\nmin_count = 2\nwindow = '7d'")
     site.produce([sale("r-1", 0, "ab"), sale("r-3", 200, ["jeans"])])
     daemon = site.run_to_end()
     assert daemon.entries("`mining.window` changed")
     assert daemon.entries("stopped")[0]["events"]["duplicate"] == 1
     assert site.transactions()["ginza/r-3"]["tried"] == ["jeans"]
+    assert {one["class"] for one in site.transactions().values()} == {f"{NOON:%A}"}
     assert [(p["items"], p["count"]) for p in site.last_snapshot()["patterns"]] == [(["a", "b"], 2)]
 
 

@@ -98,7 +98,8 @@ def test_the_level_can_change_only_once_the_state_is_migrated(released):
     with pytest.raises(ValueError, match="Change it back for the first start"):
         started(released, by_style, commits=True)
     started(released, commits=True)
-    again = [one for one in started(released, by_style, commits=True) if type(one) is Transaction]
+    output = started(released, by_style, commits=True)
+    again = {(one.store, one.id): one for one in output if type(one) is Transaction}.values()
     styles = {product.style for product in CHAIN.master.products.values()}
     assert {item for one in again for item in one.items + one.tried} <= styles
     assert len(again) > 100

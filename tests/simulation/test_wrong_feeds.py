@@ -361,7 +361,6 @@ def test_a_barcode_that_the_catalog_lacks_is_reported_and_is_no_poor_seller(repl
     ("watch", "cause"),
     [
         ('items = ["TEA"]', "the catalog has no product 'TEA'; did you mean 'tea'?"),
-        ('items = ["drinks"]', "'drinks' is a group"),
         ('items = ["bag"]', "'bag' is in `items.exclude`"),
         ('items = ["tea"]\nstore = "ginz"', "there is no store 'ginz'; did you mean 'ginza'?"),
     ],

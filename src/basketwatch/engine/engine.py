@@ -7,6 +7,7 @@ events ─► assembly ─┬─► observations ─► the stores' rules ─►
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from math import inf
 from operator import attrgetter
 
@@ -38,6 +39,8 @@ from basketwatch.visits.records import (
 )
 
 Output = Visit | Cancelled | Transaction | Retract | Alert | SnapshotJob | Reject
+Forward = Callable[["Engine", Record], None]
+"""It is told the engine, since one that resumes may forward records before it has been made."""
 
 _COUNT_REACH = 300 * DAY
 """A window of N transactions reaches back at most this far for a late one."""
@@ -59,7 +62,7 @@ class Engine:
         master: MasterData,
         stored: Iterable[Change] | None = None,
         every: float = DAY,
-        forward: Callable[[Record], None] | None = None,
+        forward: Forward | None = None,
     ) -> None:
         self._adopt(configuration := Configuration(settings, master))
         self.ledger = Ledger(stored)
@@ -76,7 +79,7 @@ class Engine:
         self._refusals: list[tuple[int, str]] = []
         self._refused_later: list[tuple[str, str, None, str | None]] = []
         self._assembled: list[Assembled] = []
-        self._forward = forward
+        self._pass_on = partial(forward, self) if forward else self._records.append
         configuration.refuse_a_change_with_the_upgrade(self.ledger)
         self._alerting = Alerting(settings, self.ledger, self.guard)
         shared = self.catalog, self.classifier, self.ledger
@@ -201,8 +204,7 @@ class Engine:
 
     def _run(self, pieces: Pieces) -> None:
         """Pass each record that assembly gives to the stage, or the output, that it is for."""
-        output, observe = self._output, self.store_alerts.observe
-        mine = self._forward or self._records.append
+        output, observe, mine = self._output, self.store_alerts.observe, self._pass_on
         for piece in pieces:
             for record in piece:
                 if isinstance(record, Observation):

@@ -59,7 +59,8 @@ def state_bytes(site, daemon):
     """Measure a copy, since the daemon holds the original.
 
     The short form counts the rows that stay. Its file is so small that those which wait for the
-    history or for Kafka, and so the speed of the machine, would decide its size.
+    history or for Kafka, and so the speed of the machine, would decide its size. It is also too
+    short to fill one page of the window's log.
     """
     shutil.rmtree(copy := site.folder / "copy", ignore_errors=True)
     daemon.process.send_signal(signal.SIGSTOP)
@@ -68,7 +69,8 @@ def state_bytes(site, daemon):
     daemon.process.send_signal(signal.SIGCONT)
     with closing(sqlite3.connect(copy / "state.sqlite")) as db:
         in_file = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        in_rows = "SELECT sum(length(value)) FROM rows WHERE kind NOT IN ('history', 'daemon')"
+        passing = "('history', 'daemon', 'window page')"
+        in_rows = f"SELECT sum(length(value)) FROM rows WHERE kind NOT IN {passing}"
         return db.execute(in_file if FULL else in_rows).fetchone()[0]
 
 

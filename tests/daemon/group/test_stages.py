@@ -18,13 +18,14 @@ from basketwatch.daemon.group.routing import Broadcast, Routing
 from basketwatch.daemon.group.topology import Topology, shard_of
 from basketwatch.daemon.intake import decoders, topic_inputs
 from basketwatch.engine.engine import Engine
-from basketwatch.engine.output import Reject
+from basketwatch.engine.output import Reject, Transaction
 from basketwatch.events.customers import customer_key
 from basketwatch.events.types import Read
 from basketwatch.kafka.envelopes import Envelope
 from basketwatch.kafka.reader import Batch
 from basketwatch.ledger import Ledger
 from basketwatch.master.data import MasterData
+from basketwatch.visits import archive
 from tests.daemon.deployment import at, fitting, sale
 from tests.events.formats import test_mutations
 
@@ -47,7 +48,8 @@ def stages(**options):
     decoding = decoders(topic_inputs(config), lambda store: config.classes.timezone)
     forwarding = Forwarding(config, decoding, ["channel"], CustomerKey(customer_key("secret")))
     engine = partial(Engine, config, MasterData(), [], 3600)
-    assemblers = [Assembling(shard, topology, engine, forwarding) for shard in (0, 1)]
+    shards = range(config.kafka.shards)
+    assemblers = [Assembling(shard, topology, engine, forwarding) for shard in shards]
     return Routing(0, topology.events, Ledger([]), forwarding), assemblers
 
 
@@ -68,10 +70,15 @@ def assembled(values):
     return assemblers, [one.process(Batch(items), snapshots=False).output for one, items in pairs]
 
 
+def only(kind, output):
+    return [record for record in output if type(record) is kind]
+
+
 def test_each_event_of_a_message_with_several_stores_is_counted_once():
     mixed = [sale("a", 0, ["x"], STORES[1]), {"type": "sale"}, sale("b", 0, ["x"], STORES[0])]
     assemblers, (first, second) = assembled([mixed])
-    assert [[t.id for t in one.finish().output] for one in assemblers] == [["b"], ["a"]]
+    finished = [only(Transaction, one.finish().output) for one in assemblers]
+    assert [[t.id for t in output] for output in finished] == [["b"], ["a"]]
     assert [(r.source, r.original) for r in first] == [("pos-receipts:0:0", None)]
     assert second == []
 
@@ -80,7 +87,7 @@ def test_a_quiet_store_alone_in_its_shard_follows_the_chain_through_a_backlog():
     busy = [name for n in range(20) if shard_of(name := f"s{n}", 2) == 1][:2]
     stream = [sale(f"r-{n}", 120 * n, ["x"], store) for n in range(300) for store in busy]
     _, (quiet, _) = assembled([*fitting(0, "jeans", STORES[0]), *stream])
-    assert [t.tried for t in quiet] == [("jeans",)]
+    assert [t.tried for t in only(Transaction, quiet)] == [("jeans",)]
 
 
 @pytest.mark.parametrize("shards", [(0, 1), (1, 1)])
@@ -177,12 +184,13 @@ def test_a_tag_that_a_store_of_another_shard_sold_may_leave(line):
 
 
 def test_an_assembler_forgets_what_has_left_the_window():
-    hours = range(0, 32 * 24 * 3600, 3600)
+    hours = range(0, 40 * 24 * 3600, 3600)
     assemblers, (output, _) = assembled(
         [*(sale(f"r-{n}", n, ["x"], STORES[0]) for n in hours), sale("old", 0, ["x"], STORES[0])]
     )
     assert ["which has left the window" in r.reason for r in output if type(r) is Reject] == [True]
-    assert 28 * 24 < len(assemblers[0].engine.assembly.stores[STORES[0]].join) < 30 * 24
+    kept = len(assemblers[0].engine.assembly.stores[STORES[0]].join)
+    assert 28 * 24 < kept < 30 * 24 + archive.FEWEST_ROWS
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from basketwatch.daemon.group.routing import Broadcast
 from basketwatch.daemon.group.topology import Task, Topology, shard_of
 from basketwatch.daemon.intake import Intake
 from basketwatch.daemon.stage import Delta, EngineStage, Step
-from basketwatch.engine.engine import Engine
+from basketwatch.engine.engine import Engine, Forward
 from basketwatch.engine.output import Reject
 from basketwatch.kafka.envelopes import Packer
 from basketwatch.visits.records import Record, Watermark
@@ -34,13 +34,13 @@ class Assembling(EngineStage):
         self,
         shard: int,
         topology: Topology,
-        engine: Callable[[Callable[[Record], None]], Engine],
+        engine: Callable[[Forward], Engine],
         forwarding: Forwarding,
     ) -> None:
-        super().__init__(engine(self._forward), threading.Lock(), decoders={})
         self._forwarding = forwarding
         self._shard, self._exchange = shard, topology.records
         self._packer = Packer(self._exchange.receivers)
+        super().__init__(engine(self._forward), threading.Lock(), decoders={})
         self.engine.store_alerts.lulls.reports = shard == 0
         self._rooms = RoomNews(topology.history, topology.number(Task("assembler", shard)))
 
@@ -75,9 +75,9 @@ class Assembling(EngineStage):
     def _owner(self, store: str) -> int:
         return shard_of(store, self._exchange.senders)
 
-    def _forward(self, record: Record) -> None:
+    def _forward(self, engine: Engine, record: Record) -> None:
         """Send a record under the chain's time, so that miners get the stores side by side."""
-        assembly = self.engine.assembly
+        assembly = engine.assembly
         if not isinstance(record, Watermark):
             self._packer.add(shard_of(record.scope, self._exchange.receivers), assembly.now, record)
             return
@@ -85,5 +85,5 @@ class Assembling(EngineStage):
         self._packer.add_for_all(
             assembly.now, Reached(self._shard, structs.replace(record, stores=own))
         )
-        if self.engine.store_alerts.lulls.reports and assembly.now > -inf and not record.final:
-            self.engine.guard.run("silence", self.engine.store_alerts.lulls.review, assembly.now)
+        if self._shard == 0 and assembly.now > -inf and not record.final:
+            engine.guard.run("silence", engine.store_alerts.lulls.review, assembly.now)
