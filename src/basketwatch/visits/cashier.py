@@ -160,7 +160,7 @@ def currency_code(text: str) -> str:
 
 
 def _number(value: Decimal) -> float:
-    if -MAX_UTILITY <= (number := float(value)) <= MAX_UTILITY:
+    if value.is_finite() and -MAX_UTILITY <= (number := float(value)) <= MAX_UTILITY:
         return number
     raise ValueError(f"a quantity or amount is not a number within ±{MAX_UTILITY:,}")
 

@@ -19,18 +19,21 @@ from basketwatch.kafka.cluster import Cluster
 from tests.daemon.group import crew
 
 FIXTURE = Path(__file__).with_name("topics-0.1.0.msgpack.xz")
+NAME = b"test-71738717"
+"""What the fixture's topics' names begin with. Every deployment's name is as long."""
 
 decode = json.Decoder(Event).decode
 
 
 def restore(site, topics):
-    """Only the rows of positions are changed: here the topics have other ids, and begin at 0."""
+    """Only names and positions are changed: here the topics have other ids, and begin at 0."""
     config = load(site.config)
     with closing(Cluster(config.kafka)) as cluster, site.producer(linger_ms=50) as producer:
         Needs(config, "assembler").prepare(cluster)
         sent = []
         for name, records in topics.items():
             for partition, key, value in records:
+                value = value and value.replace(NAME, site.name.encode())
                 if key and key.startswith(b'["position"'):
                     value = msgpack.encode({name: {} for name in msgpack.decode(value)})
                 sent.append(producer.send(f"{site.name}-{name}", value, key, partition=partition))
