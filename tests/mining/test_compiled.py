@@ -67,7 +67,7 @@ def test_the_oracles_pass_on_the_kernels_as_shipped():
     cache = os.environ["NUMBA_CACHE_DIR"] + "-shipped"
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "0", "NUMBA_CACHE_DIR": cache}
     tests = ["tests/mining/table/test_table.py", "tests/mining/growth/test_search.py"]
-    chosen = "every_field or long_streams or in_bulk or chains or narrower"
+    chosen = "every_field or long_streams or in_bulk or chains or narrower or word_of_items"
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *tests]
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

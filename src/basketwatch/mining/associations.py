@@ -94,7 +94,13 @@ class Rule(Struct, frozen=True, gc=False):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Rules(Result[Rule]):
-    """Rules by falling confidence. `itemsets` holds what each is given."""
+    """Rules by falling confidence. `itemsets` holds what each is given.
+
+    >>> from basketwatch import mine
+    >>> rules = mine([["tea", "scone"]] * 6 + [["tea"]] * 2).rules(min_confidence=0.8)
+    >>> [(set(rule.given), rule.item, rule.count) for rule in rules]
+    [({'scone'}, 'tea', 6)]
+    """
 
     itemsets: Itemsets
     items: Int32s

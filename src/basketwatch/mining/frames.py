@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from basketwatch.mining.arrays import starts_for
 from basketwatch.mining.baskets import DEFAULT_CLASS, Baskets, from_entries, is_bought
 from basketwatch.mining.compiled import Int32s
 from basketwatch.mining.keys import numbered
@@ -37,15 +36,16 @@ def from_frame(
         _require(blank | (class_codes != MISSING), classes, "a class")
         keys = pl.Series(owners.astype(np.int64) * len(class_names) + class_codes)
         owners = _owners(keys.set(pl.Series(blank), None))
-    rows = np.flatnonzero(~blank)
-    if ((owners := owners[rows])[1:] < owners[:-1]).any():
-        rows = np.sort(owners.astype(np.int64) << 32 | rows) & 0xFFFFFFFF
-    starts = starts_for(np.bincount(owners))
-    amounts = None if utility is None else _amounts(columns[utility], items)[rows]
-    first_rows = rows[starts[:-1]]
-    return from_entries(
-        starts, items[rows], amounts, class_codes[first_rows], item_names, class_names
-    )
+    rows: Any = slice(None)  # Rows that are in order already are not copied.
+    if blank.any() or (owners[1:] < owners[:-1]).any():
+        ordered = np.sort(owners[~blank].astype(np.int64) << 32 | np.flatnonzero(~blank))
+        owners, rows = ordered >> 32, ordered & 0xFFFFFFFF
+    first_rows = np.ones(len(owners) + 1, np.bool_)
+    first_rows[1:-1] = owners[1:] != owners[:-1]
+    starts = np.flatnonzero(first_rows)
+    amounts = None if utility is None else _amounts(columns[utility], items)[rows].copy()
+    class_codes = class_codes[rows][starts[:-1]]
+    return from_entries(starts, items[rows], amounts, class_codes, item_names, class_names)
 
 
 def from_runs(
@@ -156,7 +156,8 @@ def _coded(column: Any, what: str) -> tuple[Int32s, list[Name]]:
     numbers, distinct = _numbered(column)
     vocabulary = Vocabulary(f"{what} (column {column.name!r})")
     codes = np.array([*map(vocabulary.__getitem__, distinct.to_list()), MISSING], np.int32)
-    return codes[numbers], vocabulary.names
+    unchanged = (codes[:-1] == np.arange(len(distinct))).all()
+    return numbers if unchanged else codes[numbers], vocabulary.names
 
 
 def _require(present: Any, column: str, what: str) -> None:

@@ -239,7 +239,7 @@ class Miner(Guarded):
         With a class, they are only items that the window shows in it.
 
         >>> miner = Miner(min_count=2)
-        >>> miner.extend([["jeans", "belt"], ["jeans", "belt"], ["jeans", "cap"], ["tee"]])
+        >>> miner.extend([["jeans", "cap"], ["jeans", "belt"], ["jeans", "belt"], ["tee"]])
         >>> [(one.item, one.count, round(one.lift, 2)) for one in miner.suggest(["jeans"], n=2)]
         [('belt', 2, 1.33), ('cap', 1, 1.33)]
         """

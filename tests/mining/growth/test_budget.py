@@ -55,13 +55,14 @@ def test_a_given_threshold_is_honoured_and_item_classes_are_widened():
 
 
 @pytest.mark.parametrize("min_support", ["auto", Decimal("0.002")])
+@pytest.mark.parametrize(("size", "items", "copies"), [(3_000, 80, 1), (1_000, 40, 5)])
 def test_neither_order_nor_codes_nor_threads_change_the_work_or_the_result(
-    min_support, monkeypatch
+    min_support, size, items, copies, monkeypatch
 ):
     monkeypatch.setattr(budget, "MAX_WORK", 300_000)
     monkeypatch.setattr(workers, "_WORK_ALONE", 0)
     monkeypatch.setattr(budget, "MAX_WORK_PER_ENTRY", 0)
-    rows = list(zip(*chain(6, 3_000, 80, 90, 12), strict=True))
+    rows = list(zip(*chain(6, size, items, 90, 12), strict=True)) * copies
     outcomes, runs, new_run = [], [], workers._Run
     monkeypatch.setattr(workers, "_Run", lambda *given: runs.append(new_run(*given)) or runs[-1])
     for threads in (1, 2, 3):

@@ -106,6 +106,46 @@ def test_merging_equal_baskets_changes_nothing(target, seed, items, stores, min_
     assert found[0] == found[1]
 
 
+def assert_brute_force_as_trees(baskets, classes, min_support, min_count, target, declared=None):
+    """Copy each basket so often that every node grows a tree if it may. Say whether any did."""
+    copies, runs, new_run = 256, [], workers._Run
+    found = oracle.characteristic(baskets, classes, min_support, min_count, target, declared)
+    expected = {items: (copies * n, copies * total, c) for items, (n, total, c) in found.items()}
+    baskets = list(map(set, baskets))
+    arguments = baskets * copies, classes * copies, min_support, min_count * copies, target
+    with (
+        patch.object(repeats, "merging_pays", return_value=bool(baskets)),
+        patch.object(workers, "_Run", lambda *given: runs.append(new_run(*given)) or runs[-1]),
+    ):
+        assert oracle.as_dict(mine(*arguments, declared)) == expected
+        short = {items: fields for items, fields in expected.items() if len(items) <= 2}
+        assert oracle.as_dict(mine(*arguments, declared, max_length=2)) == short
+    return runs[0]._stack.levels.any()
+
+
+@pytest.mark.parametrize("target", ["closed", "all"])
+@settings(max_examples=80)
+@given(window=small_windows(), min_support=SUPPORTS, min_count=st.integers(1, 3))
+def test_trees_of_small_windows_equal_brute_force(target, window, min_support, min_count):
+    baskets, classes, declared = window
+    assert_brute_force_as_trees(baskets, classes, min_support, min_count, target, declared)
+
+
+@pytest.mark.parametrize("target", ["closed", "all"])
+@pytest.mark.parametrize(("stores", "min_support"), [(1, None), (3, 0.02), (70, 0.1)])
+@pytest.mark.parametrize("items", [30, 63, 64, 65, 400])
+def test_trees_equal_brute_force_around_a_word_of_items(
+    target, stores, min_support, items, monkeypatch
+):
+    """With 400 items the commonest have a short tail, and several words of excluded items."""
+    monkeypatch.setattr(workers, "available_threads", lambda: 1)
+    chance = random.Random(items)
+    baskets = [[item, *chance.sample(range(6), 2), item // 2] for item in range(items)]
+    baskets += [chance.sample(range(items), 4) for _ in range(40)]
+    classes = [min(basket) * len(basket) % stores + chance.randrange(stores) for basket in baskets]
+    assert assert_brute_force_as_trees(baskets, classes, min_support, 1, target)
+
+
 @pytest.mark.parametrize(("items", "merged"), [(8, True), (5_000, False)])
 def test_baskets_are_merged_if_they_repeat(items, merged):
     chance = random.Random(0)
@@ -143,8 +183,10 @@ def test_a_maximal_pattern_has_no_characteristic_superset_of_any_size():
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_threads_and_pauses_change_neither_patterns_nor_order(target, monkeypatch):
-    arguments = *chain(2, 3_000, 60, 5, 12), 0.004, 4, target
+@pytest.mark.parametrize("copies", [1, 4], ids=["bitmaps", "trees"])
+def test_threads_and_pauses_change_neither_patterns_nor_order(target, copies, monkeypatch):
+    baskets, classes = chain(2, 3_000, 50, 5, 12)
+    arguments = baskets * copies, classes * copies, 0.004, 4 * copies, target
     monkeypatch.setattr(workers, "available_threads", lambda: 1)
     alone = list(mine(*arguments))
     monkeypatch.setattr(workers, "available_threads", lambda: 3)

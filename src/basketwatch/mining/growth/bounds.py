@@ -7,8 +7,8 @@ far the tail can shrink the pattern class, and how the transactions fall among t
 
 import numpy as np
 
-from basketwatch.mining.compiled import Int32s, Record, Words, stage, step, trailing_zeros
-from basketwatch.mining.growth.database import Database
+from basketwatch.mining.compiled import Int32s, Words, stage, step, trailing_zeros
+from basketwatch.mining.growth.database import Database, copies_of
 from basketwatch.mining.growth.goal import Goal, least_count, reaches
 from basketwatch.mining.growth.stack import NEVER, Stack
 
@@ -56,30 +56,33 @@ def bound_by_tail(database: Database, goal: Goal, stack: Stack, depth: int) -> N
 
 
 @step
-def bound_by_class(
-    database: Database, goal: Goal, stack: Stack, node: Record, transactions: Int32s
-) -> bool:
-    """Whether some classes hold `node.need` of the transactions at the threshold's rate."""
-    touched = 0
-    if len(database.copies):
-        for transaction in transactions:
-            for copy in range(database.copies[transaction], database.copies[transaction + 1]):
-                touched = _count_class(stack, database.classes[np.uint64(copy)], touched)
-    else:
-        for transaction in transactions:
-            touched = _count_class(stack, database.classes[np.uint32(transaction)], touched)
-    promising = _best_classes_reach(database, goal, stack, touched, node.need)
+def bound_by_class(database: Database, goal: Goal, stack: Stack, need: int, touched: int) -> bool:
+    """Whether some of the counted classes hold `need` transactions at the threshold's rate."""
+    promising = _best_classes_reach(database, goal, stack, touched, need)
     for class_ in stack.touched[:touched]:
         stack.by_class[class_] = 0
-    stack.progress[0].work += 4 * node.count + 8 * touched
+    stack.progress[0].work += 8 * touched
     return promising
 
 
 @step
-def _count_class(stack: Stack, class_: int, touched: int) -> int:
+def count_classes(database: Database, stack: Stack, transactions: Int32s) -> int:
+    """Count stored transactions in `by_class`, and return how many classes they touch."""
+    touched = counted = 0
+    for transaction in transactions:
+        first, end = copies_of(database, transaction)
+        for copy in range(first, end):
+            touched = count_class(stack, database.classes[np.uint64(copy)], 1, touched)
+        counted += end - first
+    stack.progress[0].work += 4 * counted
+    return touched
+
+
+@step
+def count_class(stack: Stack, class_: int, count: int, touched: int) -> int:
     stack.touched[np.uint64(touched)] = class_
-    stack.by_class[np.uint32(class_)] += 1
-    return touched + int(stack.by_class[np.uint32(class_)] == 1)
+    stack.by_class[np.uint32(class_)] += count
+    return touched + int(stack.by_class[np.uint32(class_)] == count)
 
 
 @stage

@@ -9,7 +9,7 @@ import numpy as np
 
 from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.blocks import ITEMS_PER_BLOCK
-from basketwatch.mining.compiled import Int32s, Int64s, Words, in_place_kernel, trailing_zeros
+from basketwatch.mining.compiled import Int32s, Int64s, Words, in_place_kernel, step, trailing_zeros
 from basketwatch.mining.growth import repeats
 from basketwatch.mining.keys import key_of
 from basketwatch.mining.vocabulary import Name
@@ -64,7 +64,7 @@ def rank(
 
     class_names, class_codes = _join_classes(baskets, widened_classes)
     class_sizes = count_codes(baskets.classes, len(class_names))
-    entries, keys = int(counts[codes].sum()), np.empty(len(baskets), np.uint32)
+    entries, keys = int(counts[codes].sum()), np.zeros(len(baskets), np.uint32)
     database = Database(
         starts=np.zeros(len(baskets) + 1, np.int64),
         items=np.empty(entries + ITEMS_PER_BLOCK, np.int32),
@@ -75,7 +75,8 @@ def rank(
         item_classes=np.zeros((len(codes), _words(len(class_names))), np.uint64),
         class_words=_words(int(np.count_nonzero(class_sizes))),
     )
-    _keep_ranked(baskets.starts, baskets.items, ranks, database, keys)
+    if entries:
+        _keep_ranked(baskets.starts, baskets.items, ranks, database, keys)
     if repeats.merging_pays(database.starts, keys):
         starts, items, classes, copies = repeats.merged(*database[:3], keys, len(codes))
         database = database._replace(starts=starts, items=items, classes=classes, copies=copies)
@@ -86,6 +87,14 @@ def rank(
         rows = np.frombuffer(masks, "<u8").reshape(len(codes), width)
         _widen(database.item_classes, rows, class_codes)
     return Ranking(database, codes, ranks, baskets.item_names, class_names)
+
+
+@step
+def copies_of(database: Database, transaction: int) -> tuple[int, int]:
+    """Say where a stored transaction's copies start and end in `classes`."""
+    if len(database.copies):
+        return database.copies[np.uint64(transaction)], database.copies[np.uint64(transaction + 1)]
+    return int(transaction), transaction + 1
 
 
 def count_codes(codes: Int32s, size: int) -> Int64s:
@@ -128,18 +137,17 @@ def _count(codes: Int32s, counts: Int64s) -> None:
 def _keep_ranked(
     starts: Int64s, codes: Int32s, ranks: Int32s, database: Database, keys: repeats.Keys
 ) -> None:
+    """A short transaction costs mostly the end of a loop, so there is one, with no branch."""
     kept = 0
     for transaction, class_ in enumerate(database.classes):
-        first, key = kept, 1
+        key, word = 1, np.uint32(class_ >> 6)
         for code in codes[starts[transaction] : starts[transaction + 1]]:
-            item = ranks[np.uint32(code)]
-            database.items[kept] = item
-            kept += item >= 0
-        database.starts[transaction + 1] = kept
-        for item in database.items[first:kept]:
-            database.item_classes[np.uint32(item), class_ >> 6] |= np.uint64(1 << (class_ & 63))
-            key += key_of(item)
-        keys[transaction] = key
+            item = database.items[np.uint64(kept)] = ranks[np.uint32(code)]
+            frequent = int(item >= 0)
+            kept, key = kept + frequent, key + key_of(item) * frequent
+            bit = np.uint64(frequent << (class_ & 63))
+            database.item_classes[np.uint32(item * frequent), word] |= bit
+        database.starts[transaction + 1], keys[transaction] = kept, key
 
 
 @in_place_kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from basketwatch.mining.blocks import ITEMS_PER_BLOCK, copy_block, fill_block
 from basketwatch.mining.compiled import Record, step
-from basketwatch.mining.growth.database import Database
+from basketwatch.mining.growth.database import Database, copies_of
 from basketwatch.mining.growth.goal import ALL, Goal, absorbs
 from basketwatch.mining.growth.stack import (
     NEVER,
@@ -20,7 +20,7 @@ from basketwatch.mining.growth.stack import (
 )
 
 WORK_PER_TRANSACTION = 6
-_COUNTED = 1 << 32
+COUNTED = 1 << 32
 """One sum holds an item's count in units of this, and below it the length of its list."""
 
 
@@ -30,11 +30,8 @@ def gather(database: Database, stack: Stack, node: Record) -> None:
     end, transactions = 0, stack.lists[node.frame : node.frame + node.listed]
     if len(database.copies):
         for position, transaction in enumerate(transactions):
-            copies = (
-                database.copies[np.uint32(transaction) + 1]
-                - database.copies[np.uint32(transaction)]
-            )
-            stack.offsets[position + 1] = stack.offsets[position] + copies
+            first, last = copies_of(database, transaction)
+            stack.offsets[position + 1] = stack.offsets[position] + last - first
     for position, transaction in enumerate(transactions):
         start = database.starts[np.uint32(transaction)]
         at, end = end, end + database.starts[np.uint32(transaction) + 1] - start
@@ -57,24 +54,24 @@ def count(goal: Goal, stack: Stack, node: Record, added: int) -> bool:
     counts, entries = stack.by_item, stack.entries[: stack.progress[0].gathered]
     if node.listed == node.count:
         for item in entries:
-            counts[np.uint32(item)] += _COUNTED | 1
+            counts[np.uint32(item)] += COUNTED | 1
     else:
         for index, item in enumerate(entries):
             owner = np.uint32(stack.owners[index])
             counts[np.uint32(item)] += (
                 stack.offsets[owner + 1] - stack.offsets[owner]
-            ) * _COUNTED | 1
+            ) * COUNTED | 1
     for item in stack.path[: node.length]:
         counts[max(item, ~item)] = 0
 
     # Going through all items gives the frequent ones in order, but only pays for a long run.
-    every, need, frequent = len(counts) < 2 * len(entries), node.need * _COUNTED, node.first
+    every, need, frequent = len(counts) < 2 * len(entries), node.need * COUNTED, node.first
     for index in range(len(counts) if every else len(entries)):
         item = np.uint32(index if every else entries[index])
         if counts[item] >= need and (item > added or goal.target != ALL):
             candidate = stack.candidates[frequent]
             candidate.item, candidate.order = item, item
-            candidate.count, candidate.listed = counts[item] >> 32, counts[item] & _COUNTED - 1
+            candidate.count, candidate.listed = counts[item] >> 32, counts[item] & COUNTED - 1
             frequent += 1
         counts[item] = 0
     sort_candidates(stack, node.first, frequent)

@@ -1,7 +1,7 @@
 """Stores equal transactions once, where there are enough of them for that to pay.
 
-These are the paths of an FP-tree, each with its count by class. Short baskets, and baskets of
-styles or categories, repeat so often that a search then reads a small part of the entries.
+Short baskets, and baskets of styles or categories, repeat so often that a search then reads a small
+part of the entries. How often they repeat also tells a node whether to grow an FP-tree.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ _AHEAD = 8
 
 
 def merging_pays(starts: Int64s, keys: Keys) -> bool:
-    """Estimate whether the distinct transactions have under a quarter of the entries.
+    """Estimate whether the distinct transactions have under half of the entries.
 
     The sample is chosen by key, so neither it nor the answer depends on the transactions' order.
     """
@@ -29,7 +29,7 @@ def merging_pays(starts: Int64s, keys: Keys) -> bool:
     chosen = np.flatnonzero(keys % _SAMPLE == 0)
     sample = np.sort(keys[chosen].astype(np.int64) << 32 | starts[chosen + 1] - starts[chosen])
     distinct = sample[np.diff(sample, prepend=-1) != 0]
-    return bool(4 * _SAMPLE * (distinct & 0xFFFFFFFF).sum() < starts[-1])
+    return bool(2 * _SAMPLE * (distinct & 0xFFFFFFFF).sum() < starts[-1])
 
 
 def merged(

@@ -12,8 +12,9 @@ With the baskets abc, abc, bc, c and a least count of 2, the closed patterns are
     + a     2         b                           reports abc
     + b     3                          a          reports bc, since a is not in all three
 
-A node costs O(the entries of its transactions) as `lists`, or O(candidates * transactions / 64) as
-`bitmaps`, and takes the form that costs less.
+A node costs O(the entries of its transactions) as `lists`, O(the items on its distinct paths) as
+`trees`, or O(candidates * transactions / 64) as `bitmaps`. The root has a list. A node with a list
+gives its children the form that costs least, and a branch then keeps to a tree or to bitmaps.
 """
 
 from collections.abc import Callable
@@ -23,7 +24,7 @@ import numba
 from numba.extending import intrinsic
 
 from basketwatch.mining.compiled import Int64s, Record, in_place_kernel, stage, step
-from basketwatch.mining.growth import bitmaps, bounds, lists, trail
+from basketwatch.mining.growth import bitmaps, bounds, lists, trail, trees
 from basketwatch.mining.growth.database import Database
 from basketwatch.mining.growth.goal import ALL, MAXIMAL, Goal, reaches
 from basketwatch.mining.growth.stack import (
@@ -91,6 +92,7 @@ def _has_headroom(stack: Stack, headroom: Headroom) -> bool:
         node.end + headroom.candidates <= len(stack.candidates)
         and node.lists_end + headroom.lists <= len(stack.lists)
         and node.words_end + headroom.words <= len(stack.words)
+        and node.trees_end + headroom.trees <= len(stack.trees)
         and stack.progress[0].written + headroom.trail <= len(stack.trail)
     )
 
@@ -102,14 +104,15 @@ def _visit(database: Database, goal: Goal, stack: Stack, depth: int, chosen: int
     pattern_class = stack.pattern_classes[depth]
     _descend(stack, parent, node, candidate)
     if not reaches(goal, node.count, node.total):
-        start = bitmaps.list_transactions(stack, node) if node.width else node.frame
-        transactions = stack.lists[start : start + node.listed]
-        if not bounds.bound_by_class(database, goal, stack, node, transactions):
+        touched = _count_classes(database, stack, node)
+        if not bounds.bound_by_class(database, goal, stack, node.need, touched):
             return False
     if goal.target == ALL and node.length == goal.max_length:
         closed = True  # It cannot grow, and so needs no candidates.
     elif node.width:
         closed = bitmaps.count(goal, stack, parent, node, chosen)
+    elif node.stride:
+        closed = trees.count(goal, stack, parent, node, chosen)
     else:
         lists.gather(database, stack, node)
         closed = lists.count(goal, stack, node, candidate.item)
@@ -130,6 +133,7 @@ def _descend(stack: Stack, parent: Record, node: Record, candidate: Record) -> N
     node.total, node.length = parent.total, parent.length
     node.first = node.tail = node.end = parent.end
     node.width, node.lists_end = parent.width, parent.lists_end
+    node.stride, node.held, node.trees_end = parent.stride, parent.held, parent.trees_end
     node.bitmap, node.words_end = parent.words_end, parent.words_end + parent.width
     node.frame = parent.frame if parent.width else candidate.place
     if parent.width:
@@ -138,6 +142,14 @@ def _descend(stack: Stack, parent: Record, node: Record, candidate: Record) -> N
         stack.path[node.length] = candidate.item
         node.length += 1
     stack.progress[0].shared = min(stack.progress[0].shared, parent.length)
+
+
+@stage
+def _count_classes(database: Database, stack: Stack, node: Record) -> int:
+    if node.stride:
+        return trees.count_classes(stack, node)
+    start = bitmaps.list_transactions(stack, node) if node.width else node.frame
+    return bounds.count_classes(database, stack, stack.lists[start : start + node.listed])
 
 
 @step
@@ -154,15 +166,19 @@ def _outgrown(goal: Goal, stack: Stack, node: Record) -> bool:
 def _branch(database: Database, goal: Goal, stack: Stack, depth: int, headroom: Headroom) -> bool:
     """Prepare a node's children. False if none is worth a visit."""
     node = stack.nodes[depth]
-    framing = bitmaps.frame_pays(database, stack, node, headroom.words - node.width)
-    if framing or node.width:
+    growing = node.stride > 0 or (not node.width and trees.pays(goal, stack, node, headroom))
+    room = headroom.words - node.width
+    framing = not growing and bitmaps.frame_pays(database, stack, node, room)
+    if (growing or framing or node.width) and not node.stride:
         for candidate in stack.candidates[node.tail : node.end]:
             candidate.order = candidate.count
         sort_candidates(stack, node.tail, node.end)
     bounds.bound_by_tail(database, goal, stack, depth)
     if node.next == node.end:
         return False
-    if framing:
+    if growing:
+        trees.grow(database, goal, stack, node)
+    elif framing:
         if node.width:
             node.frame = bitmaps.list_transactions(stack, node)
             node.lists_end += node.count

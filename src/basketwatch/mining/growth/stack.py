@@ -26,7 +26,7 @@ NODE = np.dtype(
         (field, np.int64)
         for field in (
             "count",
-            "listed",  # The length of its list, which is less if equal transactions are merged.
+            "listed",  # The length of its list or level: less, if equal transactions are merged.
             "total",  # The size of its pattern class.
             "need",  # The least count of a characteristic pattern in its branch.
             "length",  # Its items are `path[:length]`.
@@ -34,11 +34,14 @@ NODE = np.dtype(
             "tail",  # of which those from here are its tail,
             "next",  # and this is the next to visit.
             "end",
-            "frame",  # Where a list that includes its transactions starts, in `lists`.
-            "width",  # Words in a bitmap over that list; 0 if its candidates have lists.
+            "frame",  # Where a list that includes its transactions starts, or its level of a tree.
+            "width",  # Words in a bitmap over that list; 0 if it has none.
             "bitmap",  # Where its own bitmap starts, in `words`.
-            "lists_end",  # What it and its ancestors take of `lists`
-            "words_end",  # and of `words`.
+            "stride",  # Words in a prefix of the tree that it is in; 0 if it is in none.
+            "held",  # The bits that its items have in that tree.
+            "lists_end",  # What it and its ancestors take of `lists`,
+            "words_end",  # of `words`
+            "trees_end",  # and of `trees`.
         )
     ],
     align=True,
@@ -48,10 +51,10 @@ CANDIDATE = np.dtype(
     [
         ("item", np.int32),
         ("count", np.int32),
-        ("listed", np.int32),  # The length of its list, if it has one.
+        ("listed", np.int32),  # The length of its list or level, if it has one.
         ("need", np.int32),
-        ("order", np.int32),  # Sorts the tail.
-        ("place", np.int64),  # Where its list or its bitmap starts.
+        ("order", np.int32),  # Sorts the tail. In a tree, it is its bit.
+        ("place", np.int64),  # Where its list, level or bitmap starts.
     ],
     align=True,
 )
@@ -83,12 +86,15 @@ class Stack(NamedTuple):
     candidates: Records
     lists: Int32s
     words: Words
+    trees: Int64s
     trail: Int32s
     entries: Int32s
     """Scratch: the items of one node's transactions."""
     owners: Int32s
     offsets: Int32s
     """Scratch, if transactions are merged: how many come before each place of that node's list."""
+    levels: Int64s
+    """Scratch: where each level of a growing tree ends."""
     by_item: Int64s
     """Scratch: zeros between steps."""
     by_class: Int64s
@@ -103,6 +109,7 @@ class Headroom(NamedTuple):
     candidates: int
     lists: int
     words: int
+    trees: int
     trail: int
 
 
@@ -136,8 +143,9 @@ def sort_candidates(stack: Stack, start: int, end: int) -> None:
 
 def headroom_for(database: Database) -> Headroom:
     items, entries = len(database.item_classes), database.entries
-    transactions = len(database.classes)
-    return Headroom(items + 1, entries + transactions, entries + transactions + 2**16, items + 8)
+    cells = entries + len(database.classes) + 2**16
+    trees = 2 * cells if len(database.copies) else 0  # Only merged transactions grow trees.
+    return Headroom(items + 1, max(cells, trees), cells, trees, items + 8)
 
 
 def new_stack(database: Database, min_count: int, trail_size: int) -> Stack:
@@ -152,10 +160,12 @@ def new_stack(database: Database, min_count: int, trail_size: int) -> Stack:
         candidates=np.empty(4 * headroom.candidates, CANDIDATE),
         lists=np.empty(3 * headroom.lists, np.int32),
         words=aligned((2 * headroom.words,), np.uint64),
+        trees=np.empty(2 * headroom.trees, np.int64),
         trail=np.empty(trail_size + headroom.trail, np.int32),
         entries=np.empty_like(database.items),
         owners=np.empty_like(database.items),
         offsets=np.zeros(len(database.copies), np.int32),
+        levels=np.zeros(65, np.int64),
         by_item=np.zeros(items, np.int64),
         by_class=np.zeros(len(database.class_sizes), np.int64),
         touched=np.empty(len(database.class_sizes) + 1, np.int32),
@@ -192,7 +202,8 @@ def at_root(stack: Stack) -> Stack:
 
 def _used(stack: Stack) -> dict[str, int]:
     node = stack.nodes[stack.progress["depth"][0]]
-    return {"candidates": node["end"], "lists": node["lists_end"], "words": node["words_end"]}
+    ends = {name: node[f"{name}_end"] for name in ("lists", "words", "trees")}
+    return ends | {"candidates": node["end"]}
 
 
 def _resized(array: NDArray[Any], used: int | None, size: int) -> NDArray[Any]:
