@@ -1,4 +1,4 @@
-"""Seeded runs of the simulation. `scripts/faults` runs 10,000 of them, and these tests 50."""
+"""Seeded runs of the simulation. `scripts/faults` runs 10,000 of them, and these tests 200."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from tests.simulation import driver
 from tests.simulation.devices import catalog
 from tests.simulation.seeds import Run
 
-SEEDS = 10_000 if os.environ.get("FAULTS") == "full" else 50
+SEEDS = 10_000 if os.environ.get("FAULTS") == "full" else 200
 AT_A_TIME = 50
 
 

@@ -12,6 +12,7 @@ from basketwatch.alerts.exits import Exits
 from basketwatch.alerts.silence import Silence
 from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.events.types import Line, Read, Sale
+from basketwatch.web.report import ReportFile
 from tests.cli.commands import Replayed
 from tests.visits.scenes import at, in_order, sale, stay, void
 
@@ -20,7 +21,10 @@ ORDERS = pytest.mark.parametrize("order", [list, in_order], ids=["as they came",
 
 
 @pytest.fixture
-def replay(tmp_path):
+def replay(tmp_path, monkeypatch):
+    # The page takes longer to write than these feeds take to replay, and is tested elsewhere.
+    monkeypatch.setattr(ReportFile, "write", lambda _, path, history: path.touch())
+
     def run(events, config="", **files):
         for name, text in {"c": config, **files}.items():
             (tmp_path / f"{name}.{'toml' if name == 'c' else 'csv'}").write_text(text)
@@ -173,6 +177,17 @@ def test_more_skew_raises_one_alert_that_names_the_reader(replay, minutes, place
     assert (alert["store"], alert["figures"]["device"]) == ("ginza", place)
     assert alert["figures"]["offset_seconds"] == pytest.approx(minutes * MINUTE, abs=3 * MINUTE)
     assert f"reader {place} at ginza" in alert["message"]
+
+
+def test_an_unsold_fitting_of_a_best_seller_is_no_evidence_of_skew(replay):
+    events, sold = [], [n for n in range(200) if n % 4 != 3]
+    for n in range(200):
+        item = "old" if n % 4 else "new"
+        events += stay(f"{item}#{n}", n * 180, n * 180 + 20, f"room-{n % 3}")
+        events += [sale(str(n), n * 180 + 120, item)] * (n in sold)
+    result = replay(in_order(events))
+    joined = [one["id"] for one in result.transactions if one["items"] == one["tried"]]
+    assert (sorted(map(int, joined)), len(result.transactions)) == (sold, 200)
 
 
 def test_a_clock_alert_needs_no_tags_and_resolves_when_the_clock_is_set(replay):

@@ -1,12 +1,16 @@
-"""The times from fittings to the sales of their goods, which show the rooms' offsets."""
+"""The times from fittings to the sales of their goods, which show the rooms' offsets.
+
+A sale that a fitting explains under the present offset says nothing about the other fittings of its
+item. Otherwise one unsold fitting would be evidence again at each later sale.
+"""
 
 from collections.abc import Iterable, Iterator
 
 from basketwatch.settings import HOUR, MINUTE
 from basketwatch.visits.receipts import Receipt
-from basketwatch.visits.skew import BY_ITEM, BY_TAG, FAR, MAX_SKEW, Gap
+from basketwatch.visits.skew import BY_ITEM, BY_TAG, FAR, MAX_SKEW, TO_TILL, Gap
 from basketwatch.visits.stays import Fitting
-from basketwatch.visits.unclaimed import Clue, Unclaimed, clue
+from basketwatch.visits.unclaimed import Clue, Unclaimed, clue, clues
 
 WIDE = {True: FAR, False: HOUR + 10 * MINUTE}
 """How far a sale may be from a fitting, by tag and by item, and still be evidence of an offset."""
@@ -23,6 +27,8 @@ def to_receipt(time: float, wanted: set[Clue], unclaimed: Unclaimed) -> Iterator
         fittings = [f for f in fittings if abs(time - f.end) <= WIDE[by_tag]]
         if by_tag:
             fittings = fittings[-1:]
+        elif usual := [fitting for fitting in fittings if _explains(fitting, time)]:
+            fittings = usual
         elif len(fittings) >= _AMBIGUOUS:
             fittings = [f for f in fittings if abs(time - f.end) <= _NEAR]
         if len(fittings) < _AMBIGUOUS:
@@ -36,11 +42,22 @@ def from_fitting(fitting: Fitting, own: set[Clue], near: Iterable[Receipt]) -> I
     sales = [
         (receipt.time, max(shared)[0])
         for receipt in near
-        if receipt.counted and (shared := own.intersection(map(clue, receipt.purchases())))
+        if receipt.counted and (shared := own & _unexplained(receipt))
     ]
     for time, by_tag in sales:
         if abs(time - fitting.end) <= WIDE[by_tag] and (by_tag or len(sales) < _AMBIGUOUS):
             yield _gap(fitting, time, by_tag)
+
+
+def _explains(fitting: Fitting, sold: float) -> bool:
+    return 0 <= sold - fitting.ended <= TO_TILL.longest
+
+
+def _unexplained(receipt: Receipt) -> set[Clue]:
+    """Give the clues of a receipt's purchases, less the items that its own fittings explain."""
+    tried = [clues(one) for one in receipt.fittings if _explains(one, receipt.time)]
+    items = {(False, code) for by_tag, code in set[Clue]().union(*tried) if not by_tag}
+    return set(map(clue, receipt.purchases())) - items
 
 
 def _gap(fitting: Fitting, sold: float, by_tag: bool) -> Gap:
