@@ -31,11 +31,6 @@ from basketwatch.kafka.settings import KafkaSettings
 from benchmarks import quix, streams
 from benchmarks.harness import Case
 
-STREAMS = {
-    "few readers": streams.pilot,
-    "a day": streams.day,
-    "unfiltered reads": streams.unfiltered,
-}
 LATENESS = 1.0
 STEP, STORES = 0.01, 200
 """Each step sends 20 messages of 10 reads, and two receipts: 20,200 events a second."""
@@ -176,7 +171,7 @@ def alerting(folder, address, probes, stopwatch):
 def cases(options):
     stores = 4 if options.quick else 12
     with TemporaryDirectory() as name, broker(folder := Path(name)) as address:
-        for title, stream in STREAMS.items():
+        for title, stream in streams.BY_TITLE.items():
             name, events = stream.__name__, partial(stream, stores)
             peers = {
                 "bare poll loop": partial(polling, address, name),

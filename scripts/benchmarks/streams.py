@@ -39,5 +39,18 @@ def unfiltered(stores):
     return sorted(events, key=attrgetter("time"))
 
 
+BY_TITLE = {"few readers": pilot, "a day": day, "unfiltered reads": unfiltered}
+
+
+def crowd(tags, zone, chain=4_000):
+    """Each store has so many tags: in its four rooms for 30 reads each, or at its door for good."""
+    start, in_room = Chain().start, zone == "fitting"
+    for number in range(75 * chain):
+        turn, place = divmod(number, chain)
+        time, store = start + timedelta(seconds=10 * number / chain), f"store-{place // tags}"
+        where, serial = (f"room-{place % 4}", (turn + place) // 30) if in_room else ("door", 0)
+        yield Read(store, time, f"tag-{place}-{serial}", zone, where, f"sku-{place}", -50.0)
+
+
 def receipts(count, stores=500):
     return islice(Chain(seed=7, stores=stores, reads=False).events(float("inf")), count)

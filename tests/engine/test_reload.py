@@ -156,6 +156,12 @@ def test_60_tried_and_none_bought_for_want_of_a_barcode_becomes_60_and_60():
     assert (miner.lookup(["?tee-S", "+tee-S"]).count, len(miner)) == (60, 60)
 
 
+def test_a_new_attribute_of_the_sale_is_said_to_apply_only_from_now_on():
+    engine = Reader(master()).feed(trade(20)).engine
+    (note,) = engine.reload(Configuration(configured(classes={"by": ["channel"]}), master()))
+    assert "['channel']: the visits in the window did not keep a new one" in note
+
+
 def test_a_restart_under_the_same_config_derives_nothing_again():
     reader = Reader(master()).feed(trade(20))
     reader.start(master())

@@ -90,11 +90,13 @@ class Configuration:
     def _gradual(self) -> dict[str, tuple[str, str]]:
         kept = "the fittings that have been found stay as they are"
         gone = "what has already expired does not come back"
+        unkept = "the visits in the window did not keep a new one, and have it as `unknown`"
         visits, mining = self.settings.visits, self.settings.mining
         names = "silence", "min_reads", "min_dwell", "max_dwell", "link"
         return {f"visits.{name}": (str(getattr(visits, name)), kept) for name in names} | {
             "mining.window": (str(mining.extent), gone),
             "mining.remember": (str(mining.remember), gone),
+            "classes.by (the sales' attributes)": (str(sorted(self.classifier.attributes)), unkept),
         }
 
 

@@ -5,6 +5,7 @@ reader is slow, or uploads late, a read may still continue one of its stays. Tha
 where it was, and the longer fitting that it gives replaces the first.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from heapq import heapify, heappop, heappush, heapreplace
 from math import inf
@@ -27,6 +28,7 @@ _LINGERING = 8 * MINUTE
 """The rules are told of a stay once it has lasted this long."""
 _TOGETHER = 2 * MINUTE
 """Garments whose stays begin within this time came in with one customer."""
+_FIRST = attrgetter("first")
 
 
 class OpenRooms(Struct, array_like=True):
@@ -66,6 +68,8 @@ class Rooms:
         heapify(self._deadlines)
         self.due = self._deadlines[0][0] if stays else inf
         """When `expire` next has something to do."""
+        self._held_open: dict[str, tuple[Stay, float, float]] = {}
+        """By room: a stay that may join its first group, the group's start, and its last moment."""
         self._by_tag: dict[str, list[Stay]] = {}
         for stay in stays:
             self._by_tag.setdefault(stay.tag, []).append(stay)
@@ -264,24 +268,26 @@ class Rooms:
             self._tally["stays of stock near a room"] += 1
             return
         self._state.garments.setdefault(room, []).append(garment)
+        if room in self._held_open and first < self._held_open[room][1]:
+            del self._held_open[room]
         for other in self._state.stays[room].values():
             if abs(other.first - first) <= _TOGETHER:
                 other.alone_since = last
 
     def _settle(self, room: str) -> None:
-        """Close each group of the room's garments that no open stay can still join."""
-        garments = self._state.garments.pop(room, None)
-        if not garments:
+        """Close each group of the room's garments that no open stay can still join.
+
+        This is O(1) for as long as the stay that last held the first group open still does.
+        """
+        stay, _, until = self._held_open.get(room, (None, inf, inf))
+        if stay and stay.first <= until and _is_open(stay) and not self._is_stock(stay):
             return
-        open_since, joinable = inf, min(garments).last
-        for stay in self._state.stays.get(room, {}).values():
-            if stay.first < open_since and _is_open(stay) and not self._is_stock(stay):
-                open_since = stay.first
-                if open_since <= joinable:  # That is usual, while a fitting's other stays end.
-                    self._state.garments[room] = garments
-                    return
-        for fitting in grouped(room, garments, self._max_dwell):
-            if open_since <= min(fitting.end, fitting.start + self._max_dwell):
+        self._held_open.pop(room, None)
+        stays = sorted(self._open_stays(room), key=_FIRST)
+        for fitting in grouped(room, self._state.garments.pop(room, ()), self._max_dwell):
+            until = min(fitting.end, fitting.start + self._max_dwell)
+            if joining := bisect_right(stays, until, key=_FIRST):
                 self._state.garments.setdefault(room, []).extend(fitting.garments)
+                self._held_open.setdefault(room, (stays[joining - 1], fitting.start, until))
             else:
                 self.closed.append(fitting)

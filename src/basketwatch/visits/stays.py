@@ -113,14 +113,16 @@ def grouped(room: str, garments: Iterable[Garment], longest: float) -> list[Fitt
     """
     groups: list[list[Garment]] = []
     ends: list[float] = []
+    last_read: dict[str, float] = {}
     for garment in sorted(garments, key=lambda g: (g.first, -g.last, g.tag)):
-        if groups and garment.first <= min(ends[-1], groups[-1][0].first + longest):
-            ends[-1] = max(ends[-1], garment.last)
-            if not any(map(garment.overlaps, groups[-1])):
-                groups[-1].append(garment)
-        else:
-            groups.append([garment])
+        if not (groups and garment.first <= min(ends[-1], groups[-1][0].first + longest)):
+            groups.append([])
             ends.append(garment.last)
+            last_read.clear()
+        ends[-1] = max(ends[-1], garment.last)
+        if garment.first > last_read.get(garment.tag, -inf):
+            groups[-1].append(garment)
+            last_read[garment.tag] = garment.last
     return [
         Fitting(_name(room, group[0].first), group[0].first, end, group)
         for group, end in zip(groups, ends, strict=True)
