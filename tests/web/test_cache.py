@@ -4,14 +4,35 @@ from datetime import date
 import polars as pl
 import pytest
 
-from basketwatch.web.cache import Cache
+from basketwatch.web.cache import Cache, NotReadyError, patiently
 from basketwatch.web.daily import DailyCounts
 from tests.daemon.broker import wait_until
 
 
+def get(cache, *question):
+    return patiently(lambda: cache.get(*question))
+
+
+def test_a_first_count_keeps_no_asker_waiting_and_is_made_once():
+    cache, finish, counts = Cache(100, len), threading.Event(), []
+
+    def slow():
+        counts.append(finish.wait())
+        return "slow"
+
+    try:
+        for _ in range(50):
+            with pytest.raises(NotReadyError):
+                cache.get("wide", 1, slow, is_wide=True)
+        assert get(cache, "other", 1, lambda: "quick")[0] == "quick"
+    finally:
+        finish.set()
+    assert (get(cache, "wide", 1, slow)[0], len(counts)) == ("slow", 1)
+
+
 def test_nobody_waits_for_a_slow_recount_and_its_age_is_told():
     cache, finish = Cache(100, len), threading.Event()
-    assert cache.get("key", 1, lambda: "old")[0] == "old"
+    assert get(cache, "key", 1, lambda: "old")[0] == "old"
     assert cache.get("key", 1, lambda: pytest.fail("counted again"))[0] == "old"
 
     def slow():
@@ -29,15 +50,15 @@ def test_nobody_waits_for_a_slow_recount_and_its_age_is_told():
 
 def test_a_recount_that_fails_is_not_hidden_behind_the_old_answer():
     cache = Cache(100, len)
-    cache.get("key", 1, lambda: "old")
+    get(cache, "key", 1, lambda: "old")
     with pytest.raises(ZeroDivisionError):
-        wait_until(lambda: cache.get("key", 2, lambda: 1 / 0)[0] != "old", "the failure")
+        wait_until(lambda: get(cache, "key", 2, lambda: 1 / 0)[0] != "old", "the failure")
 
 
 def test_the_answers_asked_longest_ago_make_room():
     cache, counts = Cache(4, len), []
     for key in "abacab":
-        cache.get(key, 1, lambda key=key: counts.append(key) or "xx")
+        get(cache, key, 1, lambda key=key: counts.append(key) or "xx")
     assert counts == list("abcb")
 
 

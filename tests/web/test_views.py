@@ -3,10 +3,16 @@
 from collections import Counter
 from datetime import date, datetime, timedelta
 from itertools import combinations
+from unittest.mock import Mock
 
 import pytest
+from msgspec import structs
 
-from basketwatch.web.views import VIEWS
+from basketwatch import reports
+from basketwatch.alerts.alert import Standing
+from basketwatch.web import dashboard, survey
+from basketwatch.web.views import VIEWS, alerts
+from tests.daemon.broker import wait_until
 from tests.web import trade
 from tests.web.shop import served
 from tests.web.trade import CATALOG, LAST, Trip, counted
@@ -202,6 +208,53 @@ def test_amounts_of_several_currencies_are_never_added_up():
         assert server.view("totals")["money"]["missing"] == "several currencies"
         money = server.view("totals", store="soho")["money"]
     assert (money["currency"], money["missing"]) == ("USD", None)
+
+
+def test_a_store_that_no_list_names_can_be_asked_for_what_it_never_sold():
+    with served([trade.receipt("kiosk", trade.END, ["belt"])]) as server:
+        for name in VIEWS:
+            answer = server.view(name, store="kiosk", product="coat", item="sku:coat")
+            assert answer["place"] == "kiosk"
+        assert server.view("lookup", store="kiosk", item="sku:coat")["rows"][0]["count"] == 0
+
+
+def test_the_latest_day_is_the_stores_own_while_another_is_already_in_the_next():
+    evening = trade.local("soho", LAST, 21)
+    sales = [trade.receipt(store, evening, ["belt"]) for store in ("soho", "ginza")]
+    with served(sales) as server:
+        for store, day in ("soho", "2026-03-16"), ("ginza", "2026-03-17"):
+            answer = server.view("totals", store=store, days=1)
+            assert (answer["last"], answer["visits"]) == (day, 1)
+
+
+def test_answered_alerts_never_crowd_a_waiting_one_out_of_a_long_list(server, monkeypatch):
+    monkeypatch.setattr(alerts, "MOST_SHOWN", 1)
+    first = server.shop.raise_alert()
+    later = [structs.replace(first, id=id, time=first.time + timedelta(1)) for id in "ab"]
+    standings = [Standing(later[0], acknowledged=True), Standing(later[1]), Standing(first)]
+    monkeypatch.setattr(server.services.monitor.alerts, "recent", lambda: standings)
+    answer = server.view("active-alerts")
+    assert ([row["id"] for row in answer["rows"]], answer["waiting"], answer["count"]) == (
+        ["b"],
+        2,
+        3,
+    )
+
+
+def test_a_large_chain_is_read_ahead_and_once_for_the_gaps_of_all_its_stores(monkeypatch):
+    reading = Mock(wraps=survey.SURVEYS["gaps"])
+    monkeypatch.setitem(survey.SURVEYS, "gaps", reading)
+    monkeypatch.setattr(dashboard, "_MANY_STORES", 3)
+    monkeypatch.setattr(dashboard, "_AHEAD", ["gaps"])
+    with served(trade.EVENTS) as server:
+        server.ask("/api/choices")
+        wait_until(lambda: reading.called, "the chain to be read")
+        for store in trade.STORES:
+            report = reports.answer("gaps", server.shop.history, reports.Question((store,)))
+            shown = [row["sentence"] for row in server.view("gaps", store=store)["rows"]]
+            assert shown == [row.sentence for row in report.rows]
+            assert len(shown) == (store == "osaka")
+    assert reading.call_count == 1
 
 
 def test_every_view_of_an_empty_history_answers(server):

@@ -21,14 +21,27 @@ _FEW = 3
 """So many poor styles are not yet the fault of their store, however few it has."""
 
 
+class ChainOutcomes:
+    """All stores' outcomes, by level. To count them is most of the work of any store's report."""
+
+    def __init__(self, period: Period) -> None:
+        asked, outcomes = period.question.level, Outcomes(period)
+        levels = [asked] if asked else filter(period.has_level, ("style", "sku"))
+        self.tables = {level: outcomes.at_level(level) for level in levels}
+        self.priced, self.stores = outcomes.priced, outcomes.stores
+
+    def report(self, period: Period) -> Report:
+        return _report(period, self)
+
+
 def conversion(history: History, question: Question) -> Report:
     """Give the worst first. With no level, a row is of a style, or of just one of its sizes."""
     period = Period(history, question)
-    levels = (
-        [question.level] if question.level else list(filter(period.has_level, ("style", "sku")))
-    )
-    outcomes = Outcomes(period)
-    tables = {level: outcomes.at_level(level) for level in levels}
+    return ChainOutcomes(period).report(period)
+
+
+def _report(period: Period, outcomes: ChainOutcomes) -> Report:
+    tables, levels = outcomes.tables, list(outcomes.tables)
     compared = pl.concat(
         peers.compared(period, table, problem).with_columns(level=pl.lit(level))
         for level, table in tables.items()
@@ -38,7 +51,7 @@ def conversion(history: History, question: Question) -> Report:
         level = pl.col("level")
         compared = compared.filter((level == "sku") | (level == "style").all().over("item"))
     found, stores = list(_judged(compared)), []
-    if question.item is None:
+    if period.question.item is None:
         stores = list(_whole_stores(compared.filter(level=levels[-1]), found))
     found = [one for one in found if not any(_explains(store, one) for store in stores)]
     found = [one for one in _distinct(found) if period.is_wanted([one["item"]])]
@@ -130,7 +143,8 @@ def _surprise(one: Finding, hits: int, trials: int) -> float:
     """Give the surprise of so bad a rate, or 0 if it is not much worse than the peers'."""
     lower, higher, repetition = (hits, trials), (one["peer_hits"], one["peer_trials"]), 1.0
     if one["problem"] == RETURNED:
-        lower, higher, repetition = higher, lower, one["repeats"] / one["returned"]
+        lower, higher = higher, lower
+        repetition = one["repeats"] / one["returned"] if one["returned"] else 1
     return chance.far_lower(lower, higher, repetition)
 
 

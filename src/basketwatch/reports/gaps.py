@@ -35,20 +35,34 @@ class _Found(NamedTuple):
         return chance.shrunk(missing, verdict.expected)
 
 
+class ChainSales:
+    """All stores' purchases. To read them is most of the work of any one store's gaps."""
+
+    def __init__(self, period: Period) -> None:
+        levels = filter(period.has_level, ("category", "style", "sku"))
+        self.level = period.question.level or next(levels)
+        skus = Visits.read(period, period.first, None, tries=False, kept=True)
+        self.visits = skus.at_level(period, self.level)
+        self.stock = Stock(period, skus, self.visits.ordinary(), self.level)
+
+    def report(self, period: Period) -> Report:
+        return _report(period, self.visits, self.stock, self.level)
+
+
 def gaps(history: History, question: Question) -> Report:
     """Give at most one row for each store and add-on, with the most money missed first."""
     period = Period(history, question)
-    level = question.level or next(filter(period.has_level, ("category", "style", "sku")))
-    skus = Visits.read(period, period.first, None, tries=False, kept=True)
-    visits = skus.at_level(period, level)
-    stock = Stock(period, skus, visits.ordinary(), level)
-    compared = stock.comparisons()
+    return ChainSales(period).report(period)
+
+
+def _report(period: Period, visits: Visits, stock: Stock, level: str) -> Report:
+    compared = stock.comparisons(period)
     found = _distinct(list(_judged(visits, stock, compared)))
     found = [one for one in found if period.is_wanted((one.anchor, one.add_on))]
     found.sort(key=lambda one: (-one.shortfall * one.price, -one.shortfall, one.store, one.add_on))
     items = (item for one in found for item in (one.anchor, one.add_on))
     words = Words(period, items, priced=bool(visits.worth.any()))
-    rows = [_row(one, words, question) for one in found]
+    rows = [_row(one, words, period.question) for one in found]
     if len(visits.store_names) == 1:
         if_empty = "Gaps compare a store with others, and this period has only one."
     elif compared.is_empty():

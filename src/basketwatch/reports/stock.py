@@ -21,7 +21,7 @@ class Stock:
     """
 
     def __init__(self, period: Period, skus: Visits, visits: Visits, level: str) -> None:
-        self._visits, stores = visits, len(visits.store_names)
+        self._stores, stores = visits.store_names, len(visits.store_names)
         common = np.bincount(visits.codes, minlength=len(visits.items)) >= LEAST_TOGETHER
         self._rows = np.where(common, common.cumsum() - 1, -1)
         sales = self._by_store(visits.codes, visits.stores[visits.owners])
@@ -30,26 +30,25 @@ class Stock:
         self._sales = sales * self._carried
         buyers = np.bincount(visits.owners, minlength=len(visits.stores)) > 0
         self._receipts = np.bincount(visits.stores[buyers], minlength=stores)
-        self._anonymous = period.question.anonymous_peers
-        self._asked = np.isin(visits.store_names, period.stores or visits.store_names)
+        self._together = self._pairs(visits)
 
     def sellers(self, anchor: int, add_on: int) -> Flags:
         flags: Flags = np.logical_and(*self._sales[self._rows[[anchor, add_on]]])
         return flags
 
-    def comparisons(self) -> pl.DataFrame:
+    def comparisons(self, period: Period) -> pl.DataFrame:
         """Give a row for each asked `store`, anchor `a` and add-on `b` that can be compared.
 
         It has the anchor's `visits`, the `hits` among them, the `peer_rate`, and the surprise
         that is `needed` for a row.
         """
-        together = self._together()
+        together = self._together
         pairs = together.group_by("a", "b").agg(chain=pl.sum("hits"))
         pairs = pairs.filter(pl.col("chain") >= LEAST_TOGETHER)
         pairs = pl.concat([pairs, pairs.select(a="b", b="a", chain="chain")])
-        step = max(_CELLS_AT_ONCE // len(self._asked), 1)
+        step = max(_CELLS_AT_ONCE // len(self._stores), 1)
         cells = pl.concat(
-            self._cells(pairs[at : at + step]) for at in range(0, len(pairs) + 1, step)
+            self._cells(pairs[at : at + step], period) for at in range(0, len(pairs) + 1, step)
         )
         peer_hits = pl.col("chain") - pl.col("hits")
         return (
@@ -76,18 +75,18 @@ class Stock:
         return chance.far_lower(lower, higher, 1) >= chance.TELLING
 
     def _by_store(self, codes: Integers, stores: Integers) -> Integers:
-        shape = self._rows.max(initial=-1) + 2, len(self._visits.store_names)
+        shape = self._rows.max(initial=-1) + 2, len(self._stores)
         cells = (self._rows[codes] + 1) * shape[1] + stores
         return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)[1:]
 
-    def _together(self) -> pl.DataFrame:
+    def _pairs(self, visits: Visits) -> pl.DataFrame:
         """Count each pair in each store that carries both."""
-        pairs = self._visits.pairs(self._visits.stores, LEAST_TOGETHER)
+        pairs = visits.pairs(visits.stores, LEAST_TOGETHER)
         store, a, b = (pairs[name].to_numpy() for name in ("group", "a", "b"))
         carried = self._carried[self._rows[a], store] & self._carried[self._rows[b], store]
         return pairs.filter(carried).rename({"group": "store", "count": "hits"})
 
-    def _cells(self, pairs: pl.DataFrame) -> pl.DataFrame:
+    def _cells(self, pairs: pl.DataFrame, period: Period) -> pl.DataFrame:
         """Find the asked stores where these pairs are add-ons and are `expected` often enough.
 
         This goes by the rate of all the stores together. By the peers' alone, it would pick the
@@ -100,10 +99,11 @@ class Stock:
         rate = pairs["chain"].to_numpy() / total
         share = sales.sum(axis=1) / ((sales > 0) @ self._receipts)
         chosen = (rate >= _COMMON_RATE) | (rate >= chance.LIFT * share)
-        if self._anonymous:
-            chosen &= np.count_nonzero(counted[:, ~self._asked], axis=1) != 1
+        asked = np.isin(self._stores, period.stores or self._stores)
+        if period.question.anonymous_peers:
+            chosen &= np.count_nonzero(counted[:, ~asked], axis=1) != 1
         often = visits >= np.where(chosen, chance.LEAST_EXPECTED / rate, np.inf)[:, None]
-        pair, store = np.nonzero(often & self._carried[b] & self._asked)
+        pair, store = np.nonzero(often & self._carried[b] & asked)
         return (
             pairs[pair]
             .with_columns(store=store, visits=visits[pair, store])

@@ -21,13 +21,23 @@ _WIDE_AT_ONCE, _OTHERS_AT_ONCE = 1, 4
 
 @dataclass(eq=False)
 class _Entry(Generic[Value]):
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    first: Future[None] = field(default_factory=Future)
+    """Done when the first count is."""
+    is_collected: bool = False
+    """Whether anyone has had the first answer. It is not counted again before that."""
     value: Value | None = None
     version: Hashable = None
     current_at: float = 0.0
     """When the value was last known to be current."""
     cost: float = 0.0
     size: int = 0
+
+
+class NotReadyError(Exception):
+    """A first count is under way. Ask again when `counted` is done, unless that holds an error."""
+
+    def __init__(self, counted: Future[None]) -> None:
+        self.counted = counted
 
 
 class _Lane:
@@ -63,43 +73,68 @@ class _Lane:
             self._running = None
 
 
-class Cache(Generic[Value]):
-    """The first to ask a question waits for its answer. Nobody waits long for a newer one."""
+class Pace:
+    """Limits how much is counted at once, and how often. Caches that share one share its limits."""
 
-    def __init__(self, most: int, size: Callable[[Value], int]) -> None:
-        self._most, self._size = most, size
+    def __init__(self) -> None:
+        self.quick, self.heavy = _Lane(_QUICK_REST), _Lane(_HEAVY_REST)
+        self.wide, self.others = map(threading.Semaphore, (_WIDE_AT_ONCE, _OTHERS_AT_ONCE))
+
+
+def patiently(ask: Callable[[], Value]) -> Value:
+    """Wait on this thread for each first count that `ask` needs."""
+    while True:
+        try:
+            return ask()
+        except NotReadyError as error:
+            error.counted.result()
+
+
+class Cache(Generic[Value]):
+    """Only a question's first answer must be waited for. Nobody waits long for a newer one."""
+
+    def __init__(self, most: int, size: Callable[[Value], int], pace: Pace | None = None) -> None:
+        self._most, self._size, self._pace = most, size, pace or Pace()
         self._entries: OrderedDict[Hashable, _Entry[Value]] = OrderedDict()
-        self._quick, self._heavy = _Lane(_QUICK_REST), _Lane(_HEAVY_REST)
-        self._wide, self._others = map(threading.Semaphore, (_WIDE_AT_ONCE, _OTHERS_AT_ONCE))
         self._lock = threading.Lock()
 
     def get(
         self, key: Hashable, version: Hashable, count: Callable[[], Value], is_wide: bool = False
     ) -> tuple[Value, float]:
-        """Give the answer, and for how many seconds it may have been out of date."""
+        """Give the answer, and for how many seconds it may have been out of date.
+
+        Until there is one it raises `NotReadyError`, so that no server thread has to wait for it.
+        """
+
+        def job() -> None:
+            self._count(key, entry, version, count)
+
         with self._lock:
-            entry = self._entries.setdefault(key, _Entry())
+            is_new, entry = key not in self._entries, self._entries.setdefault(key, _Entry())
             self._entries.move_to_end(key)
-        if entry.value is not None and entry.version != version:
-            lane = self._heavy if entry.cost > _HEAVY else self._quick
-            if counting := lane.ask(key, lambda: self._count(key, entry, version, count)):
+        if is_new:
+            turn = self._pace.wide if is_wide else self._pace.others
+            threading.Thread(target=_settle, args=(entry.first, turn, job), daemon=True).start()
+        if is_new or entry.value is None:
+            raise NotReadyError(entry.first)
+        if entry.version != version and entry.is_collected:
+            if entry.cost > _HEAVY:
+                self._pace.heavy.ask(entry, job)
+            elif counting := self._pace.quick.ask(entry, job):
                 wait([counting], _PATIENCE)
-        if (value := entry.value) is None:
-            with entry.lock, self._wide if is_wide else self._others:
-                if (value := entry.value) is None:
-                    value = self._count(key, entry, version, count)
         if entry.version == version:
             entry.current_at = time.monotonic()
-        return value, time.monotonic() - entry.current_at
+        entry.is_collected = True
+        return entry.value, time.monotonic() - entry.current_at
 
     def _count(
         self, key: Hashable, entry: _Entry[Value], version: Hashable, count: Callable[[], Value]
-    ) -> Value:
+    ) -> None:
         """A failure forgets the old answer, so that the next to ask is told of it."""
         began = time.monotonic()
         try:
             value = count()
-        except Exception:
+        except BaseException:  # A panic in Polars is no Exception.
             with self._lock:
                 self._entries.pop(key, None)
             raise
@@ -107,6 +142,17 @@ class Cache(Generic[Value]):
         entry.value, entry.version, entry.current_at = value, version, began
         with self._lock:
             excess = sum(one.size for one in self._entries.values()) - self._most
-            while excess > 0 and len(self._entries) > 1:
-                excess -= self._entries.popitem(last=False)[1].size
-        return value
+            for old, one in list(self._entries.items()):
+                if excess > 0 and one.size and one is not entry:
+                    excess -= self._entries.pop(old).size
+
+
+def _settle(outcome: Future[None], turn: threading.Semaphore, job: Callable[[], None]) -> None:
+    outcome.set_running_or_notify_cancel()
+    try:
+        with turn:
+            job()
+    except BaseException as error:
+        outcome.set_exception(error)
+    else:
+        outcome.set_result(None)

@@ -1,7 +1,10 @@
 """Answers the page's questions, for a server and for the one-file report alike."""
 
 import gzip
+import threading
 import time
+from contextlib import suppress
+from functools import partial
 from hashlib import blake2b
 from typing import NamedTuple, Self
 
@@ -10,19 +13,20 @@ from msgspec import json, structs
 from basketwatch.engine.views import UnknownError
 from basketwatch.history.reader import History
 from basketwatch.web.access import CHAIN, Access
-from basketwatch.web.cache import Cache
+from basketwatch.web.cache import Cache, Pace, patiently
 from basketwatch.web.holdings import Archive
 from basketwatch.web.monitor import Monitor
 from basketwatch.web.products import LEVELS
 from basketwatch.web.selection import EVERYWHERE, Filter, reachable, select, usual_days
+from basketwatch.web.survey import SURVEYS, Survey
 from basketwatch.web.views import VIEWS
 from basketwatch.web.views.subject import Document, Subject
 
 _MOST_BYTES = 64 << 20
 _MOST_CANDIDATES = 30
 _MANY_STORES = 20
-_OF_PEERS = ("gaps", "poor-fits")
-"""These read the whole chain, even for one store."""
+_AHEAD = ("totals", "gaps", "patterns", "fittings", "poor-fits", "changes", "value", "matches")
+"""The views that are slow to count for a large chain."""
 _UNSET: dict[str, Document] = {
     "period": {"days": None, "first": None, "last": None},
     "level": {"level": None},
@@ -44,7 +48,10 @@ class Answer(NamedTuple):
 class Dashboard:
     def __init__(self, monitor: Monitor, history: History) -> None:
         self.monitor, self.archive = monitor, Archive(history)
-        self._answers = Cache[Answer](_MOST_BYTES, lambda answer: len(answer.compressed) + 2000)
+        pace, self._ahead = Pace(), threading.Lock()
+        self._answers = Cache[Answer](_MOST_BYTES, lambda one: len(one.compressed) + 2000, pace)
+        self._surveys = Cache[Survey](0, lambda survey: 0, pace)
+        """All are kept: each view has one for each date that it is in some store."""
         monitor.progress.recall(self.archive.holdings().newest)
 
     def subject(self, asked: Filter, access: Access = CHAIN) -> Subject:
@@ -52,7 +59,10 @@ class Dashboard:
         return Subject(select(asked, access, holdings), holdings, self.monitor)
 
     def view(self, name: str, asked: Filter, access: Access) -> tuple[Answer, float]:
-        """Give a view's answer, and for how many seconds it may have been out of date."""
+        """Give a view's answer, and for how many seconds it may have been out of date.
+
+        Raises `NotReadyError` while it is being counted for the first time.
+        """
         if name not in VIEWS:
             raise UnknownError(f"there is no view {name!r}: the views are {', '.join(VIEWS)}")
         kind = VIEWS[name]
@@ -62,14 +72,42 @@ class Dashboard:
         if kind.follows == "nothing":
             return Answer.of(document(name, subject)), 0
         selection, holdings = subject.selection, subject.holdings
-        version = int(time.monotonic())
+        version = hash((selection, int(time.monotonic())))
+        age = 0.0
         if kind.follows == "visits":
-            days = holdings.versions(selection.first, selection.last)
-            version = hash((*days.items(), subject.live and subject.live.received))
-        is_wide = len(selection.stores or holdings.stores) > _MANY_STORES or name in _OF_PEERS
-        return self._answers.get(
-            (name, selection), version, lambda: Answer.of(document(name, subject)), is_wide
+            days = hash(tuple(holdings.versions(selection.first, selection.last).items()))
+            version = hash((selection, days, subject.live and subject.live.received))
+            if name in SURVEYS and not (selection.has_period or asked.level):
+                age = self._share_survey(name, subject, days)
+                version = hash((selection, subject.survey and subject.survey.made))
+        # The key has no dates, so that on a new day the last answer stands in until the next.
+        key = name, selection.place, selection.stores, selection.is_whole_chain_token, asked
+        is_wide = len(selection.stores or holdings.stores) > _MANY_STORES
+        is_wide |= name in SURVEYS and subject.survey is None
+        answer, own_age = self._answers.get(
+            key, version, lambda: Answer.of(document(name, subject)), is_wide
         )
+        return answer, age + own_age
+
+    def _share_survey(self, name: str, subject: Subject, version: int) -> float:
+        """Give a subject the reading of the chain that all places share, and tell its age."""
+        first, last = subject.selection.first, subject.selection.last
+        behind = (subject.holdings.last or last) - last
+        count = partial(Survey, name, subject.holdings.history, first, last)
+        subject.survey, age = self._surveys.get((name, behind), version, count, is_wide=True)
+        return age
+
+    def count_ahead(self) -> None:
+        """Have a large chain's unfiltered views counted once, before their tabs are opened."""
+
+        def count() -> None:
+            for name in _AHEAD:
+                with suppress(Exception):  # Whoever opens the view is told.
+                    patiently(partial(self.view, name, Filter(), CHAIN))
+
+        is_large = len(self.archive.holdings().stores) > _MANY_STORES
+        if is_large and self._ahead.acquire(blocking=False):
+            threading.Thread(target=count, name="ahead", daemon=True).start()
 
     def choices(self, access: Access) -> Document:
         """Say what the filter can be set to."""

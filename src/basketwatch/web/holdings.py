@@ -75,12 +75,20 @@ class Holdings:
 
     @cached_property
     def newest(self) -> datetime | None:
-        """The time of the last visit. Its store's day may be the one before another's."""
-        since = days_before(self.last or date.max, 1)
-        newest: datetime | None = (
-            self.history.scan("visits", since).select(pl.max("time")).collect().item()
-        )
+        """The time of the last visit."""
+        newest: datetime | None = self._seen.select(pl.max("time")).item()
         return newest
+
+    def latest_day(self, stores: Stores) -> date | None:
+        """Give the history's last day, unless it has not yet begun where these stores are."""
+        if stores is None or self.last is None or self.newest is None:
+            return self.last
+        zones = set(map(self.classifier.timezone, stores))
+        return min(self.last, max(self.newest.astimezone(zone).date() for zone in zones))
+
+    def trading_days(self, store: str) -> list[date]:
+        """List the days on which a store had a visit, as far back as is recent."""
+        return self._seen.filter(store=store)["day"].sort().to_list()
 
     def products(self, stores: Stores) -> Products:
         """Give the catalog's products, and the others that these stores' visits have held."""
@@ -108,9 +116,8 @@ class Holdings:
     @cached_property
     def _seen(self) -> pl.DataFrame:
         def count(first: date, last: date) -> pl.DataFrame:
-            return (
-                self.history.scan("visits", first, last).select("day", "store").unique().collect()
-            )
+            visits = self.history.scan("visits", first, last)
+            return visits.group_by("day", "store").agg(pl.max("time")).collect()
 
         return self.daily.get("stores", self._recent, count, _RECENT_DAYS)
 

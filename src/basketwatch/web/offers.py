@@ -9,7 +9,7 @@ from basketwatch.engine.views import Suggestion
 from basketwatch.mining.miner import Miner
 from basketwatch.settings import HOUR
 from basketwatch.visits.records import BOUGHT, TRIED, bought_and_tried, mined_items
-from basketwatch.web.cache import Cache
+from basketwatch.web.cache import Cache, patiently
 from basketwatch.web.views.subject import Subject
 
 _MOST_VISITS = 500_000
@@ -28,7 +28,7 @@ def offers(
     if view := subject.monitor.view:
         return view.suggest(store, bought, tried, n)
     key, hour = (subject.holdings.history, store, subject.level, fitted), time.monotonic() // HOUR
-    miner, _ = _miners.get(key, hour, lambda: _mined(subject, fitted=fitted))
+    miner, _ = patiently(lambda: _miners.get(key, hour, lambda: _mined(subject, fitted=fitted)))
     bought, tried = (
         sorted({catalog.item_of(code, subject.level)[1] for code in codes})
         for codes in (bought, tried)

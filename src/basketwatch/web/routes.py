@@ -1,5 +1,6 @@
 """The HTTP API. A route that may wait or work is a plain function, and runs on a worker thread."""
 
+import asyncio
 import gzip
 from collections.abc import Callable
 from pathlib import Path
@@ -22,6 +23,7 @@ from basketwatch.history.reader import History
 from basketwatch.web import metrics, window_api
 from basketwatch.web.access import CHAIN, ForbiddenError
 from basketwatch.web.alert_log import NotKeptError
+from basketwatch.web.cache import NotReadyError
 from basketwatch.web.dashboard import Answer, Dashboard
 from basketwatch.web.monitor import Monitor
 from basketwatch.web.selection import Filter, Text, parsed
@@ -114,18 +116,28 @@ class _PageApi:
         return _json(whole | {"access": access.kind, "freshness": freshness})
 
     def choices(self, request: Request) -> Response:
+        self._dashboard.count_ahead()
         return _encoded(request, Answer.of(self._dashboard.choices(request["access"])), 0)
 
     def products(self, request: Request) -> Response:
         search = parsed(request.query_params.multi_items(), Search)
         return _json(self._dashboard.products(search.text, request["access"]))
 
-    def view(self, request: Request) -> Response:
+    async def view(self, request: Request) -> Response:
+        """Waits with no thread, so that slow counts never keep a quick answer from its page."""
         name, asked = (
             request.path_params["name"],
             parsed(request.query_params.multi_items(), Filter),
         )
-        return _encoded(request, *self._dashboard.view(name, asked, request["access"]))
+
+        def respond() -> Response:
+            return _encoded(request, *self._dashboard.view(name, asked, request["access"]))
+
+        while True:
+            try:
+                return await run_in_threadpool(respond)
+            except NotReadyError as error:
+                await asyncio.wrap_future(error.counted)
 
     def alerts(self, request: Request) -> Response:
         subject = self._reachable(request)

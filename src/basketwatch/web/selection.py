@@ -92,7 +92,7 @@ def reachable(access: Access, holdings: Holdings) -> list[Store]:
 
 def select(asked: Filter, access: Access, holdings: Holdings) -> Selection:
     place, stores, scope = _place(asked, access, holdings)
-    latest = holdings.last or date.today()  # noqa: DTZ011
+    latest = holdings.latest_day(stores) or date.today()  # noqa: DTZ011
     last = asked.last or max(latest, asked.first or latest)
     first = asked.first or days_before(last, (asked.days or usual_days(holdings)) - 1)
     if first > last:

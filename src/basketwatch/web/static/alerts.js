@@ -26,7 +26,7 @@ const SNOOZES = { "1 hour": 3600, "1 day": 86_400, "1 week": 604_800 };
 
 const waiting = (alert) => !alert.resolved && !alert.acknowledged && !alert.snoozed_until;
 
-export const needingAttention = () => ask("active-alerts").answer?.rows.filter(waiting) ?? [];
+export const waitingCount = () => ask("active-alerts").answer?.waiting ?? 0;
 
 export function alertsView() {
   const kinds = [["", "All"], ...Object.entries(KINDS).map(([kind, [label]]) => [kind, label])];
@@ -48,7 +48,7 @@ function alertsCard(title, hint) {
   const of = ask(name, pairs(["kind"]));
   return loaded(title, of, (answer) => {
     const { rows, count, names } = answer;
-    const about = `Newest first.${cutShort(rows, count, answer)}`;
+    const about = count > 0 && `Newest first.${cutShort(rows, count, answer)}`;
     return card(
       { title, about, of, actions: exporter(name, answer, exported(names), rows) },
       rows.length
@@ -72,12 +72,12 @@ const exported = (names) => ({
 /** The first alerts that nobody has answered, but for the kinds that are shown `elsewhere`. */
 export function attentionCard(most, elsewhere = []) {
   const of = ask("active-alerts");
-  return loaded("Needs attention", of, () => {
-    const alerts = needingAttention().filter((alert) => !elsewhere.includes(alert.kind));
+  return loaded("Needs attention", of, ({ rows, waiting: count }) => {
+    const alerts = rows.filter((alert) => waiting(alert) && !elsewhere.includes(alert.kind));
     // The newest of each kind come first, so that many of one kind cannot hide another.
     const newest = [...Map.groupBy(alerts, (alert) => alert.kind).values()].map(([first]) => first);
     const shown = [...new Set([...newest, ...alerts])].slice(0, most);
-    const all = alerts.length > most ? `All ${format.number(alerts.length)}` : "All alerts";
+    const all = alerts.length > most ? `All ${format.number(count)}` : "All alerts";
     return card(
       { title: "Needs attention", of, actions: h("a", { href: linkTo("alerts") }, all) },
       alerts.length ? alertList(shown) : empty("All quiet", "No alert is waiting for you."),

@@ -8,6 +8,8 @@ import { saved, set, state } from "./state.js";
 const BEAT_MS = 250;
 const STATUS = { every: 500, patience: 10_000 };
 const VIEW = { every: 1000, patience: 120_000 };
+/** The server makes nobody wait for a newer answer, so a slow one means that it is in trouble. */
+const UPDATE_PATIENCE = 30_000;
 const CHOICES = { every: 3000, patience: 120_000 };
 
 /** By URL: the last `answer`, when it was `received`, and the `error` of a later attempt. */
@@ -59,7 +61,8 @@ async function refresh(url, resource) {
   Object.assign(resource, { fetching: true, due: Infinity });
   try {
     const headers = resource.tag ? { "if-none-match": resource.tag } : {};
-    const response = await send(url, { headers }, resource.patience);
+    const patience = Math.min(resource.patience, resource.answer ? UPDATE_PATIENCE : Infinity);
+    const response = await send(url, { headers }, patience);
     if (response.status !== 304) resource.answer = await response.json();
     resource.tag = response.headers.get("etag");
     resource.received = Date.now();

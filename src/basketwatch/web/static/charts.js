@@ -135,7 +135,7 @@ export function span(low, high, tone, title) {
 }
 
 export const track = (...spans) => h("span.track", spans);
-export const meter = (share, tone) => track(span(0, share, tone));
+export const meter = (share, tone) => track(share > 0 && span(0, share, tone));
 
 /** Each row has a `label`, a `value` and its `text`, and perhaps a `note` and a `tone`. */
 export function bars(rows, most = largest(rows.map((row) => row.value))) {

@@ -131,17 +131,16 @@ export function changesView() {
       { title: "Share of visits", kind: "picture", cell: picture },
       figures("Before", (row) => row.before),
       figures("After", (row) => row.after),
-      figures(
-        "Worth",
-        (row) => row.worth,
-        (amount) => format.worth(amount, money),
-      ),
+      {
+        ...figures("Worth", (row) => row.worth),
+        cell: (row) => (row.items.length ? format.worth(row.worth, money) : "–"),
+      },
     ];
     const exported = {
       store: (row) => row.store,
       ...itemColumns(names),
       ...fields("before", "after", "visits_before", "visits_after", "promotion", "sentence"),
-      worth: (row) => format.units(row.worth, money),
+      worth: (row) => (row.items.length ? format.units(row.worth, money) : null),
     };
     const key = (row) => `${row.store} ${keyOf(row)}`;
     const { body, actions } = table({ name: "changes", answer, rows, key, columns, exported });

@@ -13,10 +13,15 @@ const OUTDATED_SECONDS = 15;
 
 export const filtering = () => pairs(FILTER).length > 0;
 
-export function filterBar() {
+/** Whether more than a place is chosen. */
+export const narrowing = () => pairs(FILTER).length > pairs(PLACES).length;
+
+/** A `plain` bar leaves a phone's first screen to the view: it offers the place alone. */
+export function filterBar(plain) {
+  const isBrief = plain && !narrowing();
   return h(
     "div.filters.filter",
-    { role: "search" },
+    { role: "search", class: isBrief && "brief" },
     placePicker(),
     !saved && periodPickers(),
     !saved && levelPicker(),

@@ -71,7 +71,7 @@ function scopes() {
     ),
   ];
   const { body } = table({ name: "scopes", rows, key: (row) => row.name, columns, page: 10 });
-  const about = `A floor above ${format.number(least)} was raised to stay in budget.`;
+  const about = `A floor is ${format.number(least)}, unless it had to be raised to stay in budget.`;
   return wholeCard("Live windows", about, body || empty("No visits yet"));
 }
 

@@ -1,7 +1,7 @@
 // The page: its header, its tabs, and when to draw it.
 
 import { chosen, currentView, linkTo } from "./address.js";
-import { alertsView, needingAttention } from "./alerts.js";
+import { alertsView, waitingCount } from "./alerts.js";
 import { asking, choices, choicesResource, signIn, signOut, status } from "./api.js";
 import { changesView, gapsView } from "./comparisons.js";
 import { h, patch } from "./dom.js";
@@ -21,7 +21,7 @@ import { valueView } from "./value.js";
 
 const TABS = [
   { id: "overview", title: "Overview", view: overviewView, panel: patternPanel },
-  { id: "store", title: "Store", view: storeView, live: true },
+  { id: "store", title: "Store", view: storeView, live: true, plain: true },
   { id: "gaps", title: "Gaps", view: gapsView },
   { id: "changes", title: "Changes", view: changesView },
   { id: "patterns", title: "Patterns", view: patternsView, panel: patternPanel },
@@ -36,10 +36,10 @@ function page() {
   const known = [status(), choices()].every(Boolean) && !state.locked;
   const home = known && status().access === "store" ? "store" : "overview";
   const current = TABS.find(({ id }) => id === currentView()) ?? TABS.find(({ id }) => id === home);
-  const waiting = known ? needingAttention().length : 0;
+  const waiting = known ? waitingCount() : 0;
   document.title = waiting ? `(${waiting}) basketwatch` : "basketwatch";
   const tabs = TABS.map((tab) => link(tab, tab === current, tab.id === "alerts" && waiting));
-  const view = () => [filterBar(), h("div.view", { key: current.id }, current.view())];
+  const view = () => [filterBar(current.plain), h("div.view", { key: current.id }, current.view())];
   const closed = () =>
     state.locked ? signInForm() : empty(choicesResource().error ? "Not connected" : "Connecting");
   const content = h("main", known ? view() : closed());

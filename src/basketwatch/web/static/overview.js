@@ -49,7 +49,7 @@ function totalsCard(answer, of) {
         tile(
           format.worthName(money),
           format.worth(worth, money),
-          `on ${format.counted(receipts, "receipt")}`,
+          `on ${format.counted(receipts, "receipt")}, before returns`,
         ),
         tried > 0 &&
           tile(

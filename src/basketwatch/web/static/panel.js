@@ -42,7 +42,9 @@ function detail(pattern, of) {
   const byClass = classes
     .map((one, at) => ({ ...one, count: pattern.class_counts[at] }))
     .filter(({ count }) => count !== null);
-  const customers = pattern.customers && `by ${format.counted(pattern.customers, "customer")}`;
+  // A visit that names no customer counts as one, so an equal figure says nothing.
+  const isTelling = pattern.customers > 0 && pattern.customers < pattern.count;
+  const customers = isTelling && `by at most ${format.counted(pattern.customers, "customer")}`;
   return [
     card(
       { title: "Figures", of },

@@ -1,7 +1,7 @@
 // The pieces that every view is made of.
 
 import { h } from "./dom.js";
-import { caption, filtering } from "./filter.js";
+import { caption, narrowing } from "./filter.js";
 import { capital } from "./format.js";
 
 /** `of` is the resource whose figures the card shows. `ignores` are more parts of the filter. */
@@ -29,7 +29,7 @@ export const empty = (title, hint) => h("div.empty", h("strong", title), hint &&
 /** An empty list: either the product filter names nothing, or there is nothing to list. */
 export function nothing(answer, title, hint) {
   if (answer.products === 0) return empty("No such product", `None is called “${answer.product}”.`);
-  return empty(title, filtering() ? `${hint} The filter may hide some.` : hint);
+  return empty(title, narrowing() ? `${hint} The filter may hide some.` : hint);
 }
 
 export function tile(label, value, note) {

@@ -46,7 +46,8 @@ export function savedAnswer(path, query) {
 function narrowed(answer, passes) {
   const [rows, sizes] = [answer.rows.filter(passes), answer.sizes?.filter(passes)];
   const wasCut = answer.count > answer.rows.length;
-  return { ...answer, rows, sizes, count: rows.length, size_count: sizes?.length, wasCut };
+  const counts = { count: rows.length, waiting: rows.length, size_count: sizes?.length };
+  return { ...answer, rows, sizes, ...counts, wasCut };
 }
 
 function detail(answer, query) {

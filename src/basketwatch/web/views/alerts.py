@@ -16,7 +16,12 @@ _LONGEST_ALERT = 180
 
 
 def active(subject: Subject) -> Document:
-    return _listing(subject, firing(subject))
+    """Alerts that nobody has answered are `waiting`. A list that is cut keeps those first."""
+    alerts = _wanted(subject, firing(subject))
+    waiting = [not (one["acknowledged"] or one["snoozed_until"]) for one in alerts]
+    kept = sorted(range(len(alerts)), key=lambda at: not waiting[at])[:MOST_SHOWN]
+    listing = subject.listing([alerts[at] for at in sorted(kept)], len(alerts))
+    return listing | {"waiting": sum(waiting)}
 
 
 def firing(subject: Subject) -> list[Document]:
@@ -45,7 +50,8 @@ def resolved(subject: Subject) -> Document:
         .drop("day", "state", "figures")
         .sort("time", "id", descending=True)
     )
-    return _listing(subject, alerts.collect().iter_rows(named=True))
+    rows = _wanted(subject, alerts.collect().iter_rows(named=True))
+    return subject.listing(rows[:MOST_SHOWN], len(rows))
 
 
 def resolutions(subject: Subject) -> list[Document]:
@@ -63,11 +69,10 @@ def _selected(subject: Subject) -> pl.Expr:
     return pl.col("store").is_in(stores) | of_scope
 
 
-def _listing(subject: Subject, alerts: Iterable[Document]) -> Document:
+def _wanted(subject: Subject, alerts: Iterable[Document]) -> list[Document]:
     kind, is_wanted = subject.asked.kind, subject.wanted(*LEVELS)
-    rows = [
+    return [
         alert
         for alert in alerts
         if kind in ("", alert["kind"]) and is_wanted([*alert["items"], *alert["tried"]])
     ]
-    return subject.listing(rows[:MOST_SHOWN], len(rows))

@@ -39,6 +39,7 @@ def _report(subject: Subject, kind: str, named: Callable[[Any], Document]) -> Do
     return (
         subject.listing([row for row in rows if is_wanted([*row["items"], *row["tried"]])])
         | money
-        | {"note": report.note, "level": report.level, "first": report.first, "last": report.last}
+        | {"note": report.note, "first": report.first, "last": report.last}
+        | {"level": subject.asked.level if kind == "conversion" else report.level}
         | {"before": report.first_before and (report.first_before, report.last_before)}
     )

@@ -9,15 +9,20 @@ from basketwatch.engine.fitting_summary import ATTRIBUTES, summarize_sample
 from basketwatch.mining.compiled import Floats
 from basketwatch.web.views.patterns import of_window
 from basketwatch.web.views.subject import MOST_ROWS, Document, Subject
-from basketwatch.web.views.totals import with_outcomes
+from basketwatch.web.views.totals import bought_tries
 
 
 def tried_and_bought(subject: Subject) -> pl.DataFrame:
     """Count the visits that tried each `item`, as `tries`, and those of them that `bought` it."""
 
     def count(first: date, last: date) -> pl.DataFrame:
-        tries = with_outcomes(subject.entries(subject.level, first, last)).filter("tried")
-        return tries.group_by("day", "item").agg(tries=pl.len(), bought=pl.sum("bought"))
+        visits = subject.visits(subject.level, first, last)
+        tried = ~visits.is_bought
+        tries = visits.table.select("day")[visits.owners[tried]].with_columns(
+            item=visits.codes[tried] - len(visits.items), bought=bought_tries(visits)[tried]
+        )
+        counts = tries.group_by("day", "item").agg(tries=pl.len(), bought=pl.sum("bought"))
+        return counts.with_columns(item=pl.Series(visits.items, dtype=pl.String)[counts["item"]])
 
     days = subject.by_day(("tries", subject.level), count)
     return days.group_by("item").agg(pl.sum("tries", "bought").cast(pl.Int64))
@@ -26,20 +31,34 @@ def tried_and_bought(subject: Subject) -> pl.DataFrame:
 def size_changes(subject: Subject) -> pl.DataFrame:
     """Count the visits that `tried` a SKU and `bought` another size of its style, but not that."""
     products = subject.holdings.history.table("products").filter(~pl.col("excluded"))
-    sized = products.select("sku", "style", "size").drop_nulls().lazy()
+    sized = products.select("sku", "style", "size").drop_nulls()
+    # Products are counted by their rows in `sized`, since numbers join far faster than texts.
+    styles, sizes = (pl.lit(sized[name].rank("dense").cast(pl.Int64)) for name in ("style", "size"))
+    row = pl.col("sku").cast(pl.Enum(sized["sku"]), strict=False).to_physical().cast(pl.Int64)
+
+    def garments(rows: pl.LazyFrame, name: str) -> pl.LazyFrame:
+        own = rows.select("day", "visit", row.alias(name)).drop_nulls()
+        return own.with_columns(style=styles.gather(name), size=sizes.gather(name))
 
     def count(first: date, last: date) -> pl.DataFrame:
-        def garments(rows: pl.LazyFrame) -> pl.LazyFrame:
-            return rows.select("day", "visit", "sku").join(sized, "sku")
-
-        bought = garments(subject.scan("lines", first, last).filter(pl.col("quantity") > 0))
-        tried = garments(subject.scan("tries", first, last))
-        left = tried.join(bought, ["visit", "style", "size"], "anti")
-        pairs = left.join(bought, ["day", "visit", "style"], suffix="_bought")
-        names = {"sku": "tried", "sku_bought": "bought"}
-        names |= {"size": "tried_size", "size_bought": "bought_size"}
-        groups = pairs.rename(names).group_by("day", "style", *names.values())
-        return groups.agg(count=pl.n_unique("visit")).collect()
+        lines = subject.scan("lines", first, last).filter(pl.col("quantity") > 0)
+        bought = garments(lines, "bought").drop("day")
+        pairs = garments(subject.scan("tries", first, last), "tried").join(
+            bought, ["visit", "style"]
+        )
+        is_same = pl.col("size") == pl.col("size_right")
+        changes = pairs.filter(~is_same.any().over("visit", "tried")).unique(
+            ["visit", "tried", "bought"]
+        )
+        counts = changes.group_by("day", "tried", "bought").len("count").collect()
+        left, taken = sized[counts["tried"]], sized[counts["bought"]]
+        return counts.with_columns(
+            left["style"],
+            tried=left["sku"],
+            bought=taken["sku"],
+            tried_size=left["size"],
+            bought_size=taken["size"],
+        )
 
     days = subject.by_day("sizes", count).drop("day")
     summed = days.group_by(pl.exclude("count")).agg(pl.sum("count"))

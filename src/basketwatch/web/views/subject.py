@@ -5,16 +5,19 @@ from datetime import date
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from basketwatch import reports
 from basketwatch.history.reader import History
 from basketwatch.history.tables import DailyTable
 from basketwatch.reports.patterns import entries
+from basketwatch.reports.visits import Visits
 from basketwatch.web.holdings import Holdings
 from basketwatch.web.last_snapshot import LastSnapshot
 from basketwatch.web.monitor import Monitor
 from basketwatch.web.selection import Selection
+from basketwatch.web.survey import Survey
 
 Document = dict[str, Any]
 
@@ -36,6 +39,8 @@ class Subject:
         self.selection, self.holdings, self.monitor = selection, holdings, monitor
         self.asked, self.about = selection.asked, holdings.about
         self.level: str = self.asked.level or self.about.items.level
+        self.survey: Survey | None = None
+        """If it is set, a report is made from it, and reads no visit itself."""
 
     def only_store(self) -> str:
         stores = self.selection.stores or list(self.holdings.stores)
@@ -57,14 +62,20 @@ class Subject:
 
         With `among`, only those visits are read.
         """
-        history = self.holdings.history
-        history = history if among is None else _Narrowed(history, among)
-        first, last = days or (self.selection.first, self.selection.last)
-        try:
-            period = self._asking(reports.Period, history, level, first, last)
-        except reports.NoVisitsError:
+        if (period := self._period(level, days, among)) is None:
             return pl.DataFrame(schema=_ENTRIES)
         return entries(period).select(*_ENTRIES)
+
+    def visits(
+        self, level: str, *days: date, among: pl.Series | None = None, tries: bool = True
+    ) -> Visits:
+        """Give the same entries as arrays of codes, which are far quicker to count."""
+        if (period := self._period(level, days, among)) is None:
+            table = self.scan("visits").clear().collect().cast({"store": pl.Enum([])})
+            return Visits(table, [], *np.empty((3, 0), np.int64))
+        stores, utility = period.stores or None, self.about.items.utility
+        skus = Visits.read(period, period.first, stores, tries=tries, utility=utility)
+        return skus.at_level(period, level)
 
     def holders(self, skus: Collection[str], *days: date, tried: bool | None = None) -> pl.Series:
         """List the visits with a line or a try of any of these SKUs, reading only two columns."""
@@ -73,13 +84,6 @@ class Subject:
         own = pl.col("sku").is_in(list(skus))
         visits = pl.concat(table.filter(own).select("visit") for table in tables)
         return visits.unique().collect().to_series()
-
-    def product_entries(self, *days: date) -> pl.DataFrame:
-        """Give the entries by SKU that pass the filter by product."""
-        if self.skus is None:
-            return self.entries("sku", *days)
-        rows = self.entries("sku", *days, among=self.holders(self.skus, *days))
-        return rows.filter(pl.col("item").is_in(self.skus))
 
     def by_day(self, name: object, count: Callable[[date, date], pl.DataFrame]) -> pl.DataFrame:
         """Count the period's days, or recall them. `name` says what else the count depends on."""
@@ -92,8 +96,11 @@ class Subject:
         """Make a report. Its period is left to it if none was chosen: changes need room before."""
         is_open = kind == "changes" and not self.selection.has_period
         days = (None, None) if is_open else (self.selection.first, self.selection.last)
+        days = self.survey.days if self.survey else days
 
         def answer(history: History, question: reports.Question) -> reports.Report:
+            if self.survey and self.survey.chain is not None:
+                return self.survey.chain.report(reports.Period(history, question))
             return reports.answer(kind, history, question)
 
         report: reports.Report = self._asking(
@@ -151,6 +158,22 @@ class Subject:
             missing = "no prices"
         currency = min(currencies, default=None)
         return {"kind": kind, "decimals": money.decimals, "currency": currency, "missing": missing}
+
+    def _period(
+        self, level: str, days: Sequence[date], among: pl.Series | None
+    ) -> reports.Period | None:
+        """Give None if there is no visit to read."""
+        history = self.holdings.history
+        if among is not None:
+            if among.is_empty():
+                return None
+            history = _Narrowed(history, among)
+        first, last = days or (self.selection.first, self.selection.last)
+        try:
+            period: reports.Period = self._asking(reports.Period, history, level, first, last)
+        except reports.NoVisitsError:
+            return None
+        return period
 
     def _asking(
         self,

@@ -3,11 +3,9 @@
 from decimal import Decimal
 
 import numpy as np
-import polars as pl
 
 from basketwatch.mining import growth
-from basketwatch.mining.baskets import Baskets
-from basketwatch.mining.frames import from_frame
+from basketwatch.mining.baskets import DEFAULT_CLASS, Baskets
 from basketwatch.mining.holders import HolderSearch
 from basketwatch.web.views.subject import Document, Subject
 
@@ -20,11 +18,13 @@ def value(subject: Subject) -> Document:
     if subject.skus is not None:
         items = catalog.items(subject.skus, level).union(subject.skus)
         among = subject.holders({sku for item in items for sku in catalog.members(level, item)})
-    bought = subject.entries(level, among=among).filter(~pl.col("tried"))
+    bought = subject.visits(level, among=among, tries=False)
     described = {"money": subject.money(), "min_count": least, "min_count_of_longer": least}
-    if bought.is_empty():
+    if not len(bought.codes):
         return subject.listing([]) | described
-    baskets = from_frame(bought, "visit", "item", utility="utility")
+    starts = np.flatnonzero(np.diff(bought.owners, prepend=-1, append=-1))
+    codes, classes = bought.codes.astype(np.int32), np.zeros(len(starts) - 1, np.int32)
+    baskets = Baskets(starts, codes, classes, bought.items, [DEFAULT_CLASS], bought.worth)
     short = growth.characteristic(baskets, None, least, "all", max_length=2)
     longer = growth.within_budget(baskets, Decimal(0), least, {}, [])
     is_wanted = subject.wanted(level)
