@@ -1,9 +1,11 @@
 """Each view over HTTP, on 28 days of 50 stores and of 500. There are no peers.
 
 The history is one simulated day of ten stores, repeated. The note gives each view's time when it is
-first asked for and then again, and the longest that a thread like the engine's was kept waiting.
+first asked for and then again, and how long a thread like the engine's was kept waiting meanwhile.
+The chain comes first, so its first times are those that the first page after a start meets.
 """
 
+import sys
 import threading
 import time
 from contextlib import closing, contextmanager
@@ -14,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
+import numpy as np
 import polars as pl
 
 from basketwatch.config import Config
@@ -97,7 +100,8 @@ def timed(connection, lock, path):
     again.best(partial(fetch, connection, path))
     return (
         f"{first.seconds:6.2f} s at first ({first.cpu_seconds:5.2f} s of CPU), then "
-        f"{1e3 * again.seconds:5.1f} ms; waited {1e3 * max(delays):4.0f} ms"
+        f"{1e3 * again.seconds:5.1f} ms; 99% of waits under {1e3 * np.quantile(delays, 0.99):2.0f} "
+        f"ms, the longest {1e3 * max(delays):3.0f} ms"
     )
 
 
@@ -113,12 +117,12 @@ def views(stores, stopwatch):
             stopwatch,
         ):
             services.show([snapshot])
-            lines.append(f"{'choices':34}{timed(connection, lock, '/api/choices')}")
+            sys.setswitchinterval(0.001)  # As in the daemon.
             # The first store also pays for loading the kernels.
-            for store in (*chain.stores[:2], ""):
-                for name in (name for name in VIEWS if store or name not in OF_ONE_STORE):
-                    figures = timed(connection, lock, f"/api/views/{name}?store={store}&{terms}")
-                    lines.append(f"{store or 'the chain':16}{name:18}{figures}")
+            for query in ("", *(f"store={store}" for store in chain.stores[:2]), "days=7"):
+                for name in (one for one in VIEWS if "store" in query or one not in OF_ONE_STORE):
+                    path = f"/api/views/{name}?{query}&{terms * (name == 'lookup')}"
+                    lines.append(f"{query or 'chain':16}{name:16}{timed(connection, lock, path)}")
     stopwatch.note = "\n    ".join(lines)
 
 

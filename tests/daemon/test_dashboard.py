@@ -85,9 +85,23 @@ def check_the_past(page):
     expect(card(page, "Rejects")).to_contain_text("osaka")
 
 
+def check_every_route(page, command):
+    go(page, "Alerts")
+    expect(card(page, "Active")).to_contain_text("ginza")
+    server = Server(address(command))
+    (alert,) = server.view("active-alerts", "chain", kind="watch")["rows"]
+    check_narrow_tokens(server, alert["id"])
+
+
+def acknowledge(page):
+    card(page, "Active").get_by_role("button", name="Acknowledge").click()
+    expect(page.get_by_text("acknowledged")).to_be_visible()
+
+
 def check_a_stores_phone(page, site):
     """Someone tries jeans on at Soho for as long as it takes to see them."""
-    page.get_by_role("button", name="Sign out").click()
+    with page.expect_event("load"):
+        page.get_by_role("button", name="Sign out").click()
     page.set_viewport_size(PHONE)
     sign_in(page, TOKENS["west"])
     go(page, "Store")
@@ -109,6 +123,7 @@ def check_a_stores_phone(page, site):
     worth = figure(page, "Against a usual day", "Revenue")
     expect(worth).to_have_text(euros(sum(visit.cents() for visit in today)))
     assert misfits(page) == []
+    expect(page.get_by_label("Period")).to_be_hidden()
     places = page.get_by_role("combobox", name="Store").get_by_role("option")
     expect(places).to_have_text(["west", "west", "harbour", "soho"])
 
@@ -122,17 +137,13 @@ def test_one_process_behind_a_proxy_through_an_outage_and_a_restart(site, page, 
         expect(page.get_by_text("That token was not accepted")).to_be_visible()
         sign_in(page, TOKENS["chain"])
         check_the_chains_views(page)
-        server = Server(address(daemon))
-        (alert,) = server.view("active-alerts", "chain", kind="watch")["rows"]
-        check_narrow_tokens(server, alert["id"])
         check_the_past(page)
+        check_every_route(page, daemon)
 
-        go(page, "Alerts")
         broker.freeze()
         try:
             expect(banner(page)).to_have_text(re.compile("Kafka.*newest data is from 16 Mar 2026"))
-            card(page, "Active").get_by_role("button", name="Acknowledge").click()
-            expect(page.get_by_text("acknowledged")).to_be_visible()
+            acknowledge(page)
             daemon.kill()
         finally:
             broker.thaw()
@@ -149,4 +160,6 @@ def test_a_groups_dashboard_does_all_that_one_process_does(site, page):
     sign_in(page, TOKENS["chain"])
     check_the_chains_views(page)
     check_the_past(page)
+    check_every_route(page, dashboard)
+    acknowledge(page)
     check_a_stores_phone(page, site)

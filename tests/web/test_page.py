@@ -76,7 +76,8 @@ def test_a_search_finds_one_product_by_all_of_its_words(page, traded):
         expect(rows(page, "Patterns").first).to_contain_text(name)
         expect(rows(page, "Patterns").filter(has_not_text=name)).to_have_count(0)
     page.get_by_role("searchbox").fill("red tee")
-    expect(card(page, "Patterns")).to_contain_text("No such product")
+    go(page, "Overview")
+    expect(card(page, "Themes")).to_contain_text("No such product")
 
 
 def test_a_lookup_resolves_names_follows_receipts_and_ends_with_its_scope(page):

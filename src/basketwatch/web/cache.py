@@ -14,6 +14,8 @@ _HEAVY = 0.5
 """An answer that takes this many seconds is counted again apart from the quick ones."""
 _QUICK_REST, _HEAVY_REST = 4, 9
 """After counting, a lane rests for this many times as long."""
+_LONGEST_REST = 30.0
+"""One count that was slow, as when it had to compile kernels, must not hold the others for long."""
 _PATIENCE = 0.4
 _WIDE_AT_ONCE, _OTHERS_AT_ONCE = 1, 4
 """First counts that may run together. A wide one reads many stores, and takes much memory."""
@@ -69,7 +71,8 @@ class _Lane:
         try:
             job()
         finally:
-            self._rested = time.monotonic() + self._rest * (time.monotonic() - began)
+            now = time.monotonic()
+            self._rested = now + min(self._rest * (now - began), _LONGEST_REST)
             self._running = None
 
 

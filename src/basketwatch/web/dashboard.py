@@ -25,7 +25,10 @@ from basketwatch.web.views.subject import Document, Subject
 _MOST_BYTES = 64 << 20
 _MOST_CANDIDATES = 30
 _MANY_STORES = 20
-_AHEAD = ("totals", "gaps", "patterns", "fittings", "poor-fits", "changes", "value", "matches")
+_AHEAD = (
+    *("totals", "patterns", "gaps", "fittings", "poor-fits"),
+    *("fitting-kinds", "value", "changes", "matches"),
+)
 """The views that are slow to count for a large chain."""
 _UNSET: dict[str, Document] = {
     "period": {"days": None, "first": None, "last": None},

@@ -11,6 +11,9 @@ export const LEVELS = { sku: "Product", style: "Style", category: "Category" };
 const TYPING_MS = 250;
 const OUTDATED_SECONDS = 15;
 
+/** Store 2 comes before store 10. */
+export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+
 export const filtering = () => pairs(FILTER).length > 0;
 
 /** Whether more than a place is chosen. */
@@ -58,7 +61,7 @@ function placePicker() {
     const names = new Set(stores.map((store) => store[own]).concat(own === kind ? name : []));
     return [...names]
       .filter(Boolean)
-      .sort()
+      .sort(byName)
       .map((one) => [`${own}:${one}`, one]);
   };
   const ownScopes = (scopedBy && !PLACES.includes(scopedBy)) || kind === "scope";
@@ -134,15 +137,22 @@ let refining = false;
 
 /** All that is typed before the box is left is one step for Back. */
 function productBox() {
+  function apply() {
+    if (state.typed === null) return;
+    const replace = refining && chosen("product") !== "";
+    refining = true;
+    choose({ product: state.typed.trim() }, { replace });
+  }
   function oninput({ target: { value } }) {
     set({ typed: value });
     clearTimeout(typing);
-    typing = setTimeout(() => {
-      if (state.typed === null) return;
-      const replace = refining && chosen("product") !== "";
-      refining = true;
-      choose({ product: value.trim() }, { replace });
-    }, TYPING_MS);
+    typing = setTimeout(apply, TYPING_MS);
+  }
+  // What was typed just before a press on a tab must go along to that view.
+  function onblur() {
+    clearTimeout(typing);
+    apply();
+    refining = false;
   }
   return h(
     "label.picker.product",
@@ -154,7 +164,7 @@ function productBox() {
       "aria-label": "Find a product",
       value: state.typed ?? chosen("product"),
       oninput,
-      onblur: () => (refining = false),
+      onblur,
     }),
   );
 }
@@ -174,13 +184,14 @@ export function caption({ answer, age }, alsoIgnores = []) {
   const ignores = [...answer.ignores, ...alsoIgnores];
   const applies = (part) => !ignores.includes(part);
   const several = answer.products > 1 ? ` (${format.number(answer.products)} products)` : "";
+  const isNumbered = /^\d+$/.test(answer.place) && chosen("store") === answer.place;
   const facts = [
-    answer.place,
+    isNumbered ? `Store ${answer.place}` : answer.place,
     applies("period") && period(answer),
     applies("level") &&
       answer.level &&
       answer.level !== "sku" &&
-      `by ${answer.level.replace("sku", "product")}`,
+      `by ${answer.level}`,
     applies("product") && answer.product && `with “${answer.product}”${several}`,
     age > OUTDATED_SECONDS && `counted ${format.duration(age)} ago`,
   ];

@@ -6,6 +6,7 @@ import { ask, choices } from "./api.js";
 import { hourChart } from "./charts.js";
 import { topGapsCard } from "./comparisons.js";
 import { h } from "./dom.js";
+import { byName } from "./filter.js";
 import * as format from "./format.js";
 import { paged } from "./lists.js";
 import { card, chip, empty, legend, loaded, tile } from "./parts.js";
@@ -13,7 +14,9 @@ import { card, chip, empty, legend, loaded, tile } from "./parts.js";
 export function storeView() {
   const [[kind, name] = []] = pairs(["region", "scope"]);
   const stores = choices().stores.filter((store) => !kind || store[kind] === name);
-  if (!chosen("store") && stores.length !== 1) return storeChoice(stores);
+  if (!chosen("store") && stores.length !== 1) {
+    return storeChoice(stores.map(({ store }) => store).sort(byName));
+  }
   return h(
     "div.columns.store",
     h("div.stack", roomsCard(), leftBehindCard(), attentionCard(5, ["left_behind"])),
@@ -22,7 +25,7 @@ export function storeView() {
 }
 
 function storeChoice(stores) {
-  const link = ({ store }) =>
+  const link = (store) =>
     h("a", { href: linkTo("store", { store, region: "", scope: "" }) }, store);
   return card(
     { title: "Choose a store", about: "This page shows one store as it is now" },
@@ -85,8 +88,10 @@ function todayCard() {
         "div.tiles",
         compared("Visits", "visits", format.number),
         compared(format.worthName(money), "worth", worth, usual && !money.missing),
-        compared("Tried", "tried", format.number),
-        compared("Tried, then bought", "tried_and_bought", format.number),
+        (day.tried > 0 || usual?.tried > 0) && [
+          compared("Tried", "tried", format.number),
+          compared("Then bought", "tried_and_bought", format.number),
+        ],
       ),
       answer.hours.length > 0 && [
         hourChart("Visits by hour", answer.hours),
