@@ -23,7 +23,7 @@ from basketwatch.mining.table.state import (
     Transactions,
     VerticalIndex,
 )
-from basketwatch.mining.window.state import SLOT, WindowState
+from basketwatch.mining.window.state import OVERREAD, SLOT, WindowState
 
 SPARE = 4096
 """Space beyond what is needed, so that a small table is seldom copied."""
@@ -129,7 +129,7 @@ def _rows(count: int, entries: int, largest: int) -> RowStore:
     count, entries = count + SPARE, entries + 8 * SPARE
     return RowStore(
         records=aligned((count,), ROW, np.zeros),
-        items=np.zeros(entries, "i4"),
+        items=np.zeros(entries + OVERREAD, "i4"),
         utilities=np.zeros(entries, "i8"),
         by_items=buckets.empty(count),
         by_holders=buckets.empty(count),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basketwatch.mining.compiled import Int32s, Record, Records, in_place_kernel, step
+from basketwatch.mining.compiled import Int32s, Record, Records, in_place_kernel, prefetch, step
 from basketwatch.mining.table import counters
 from basketwatch.mining.table.state import State, VerticalIndex
 
@@ -24,6 +24,14 @@ def has_space_for(state: State, slot: int) -> bool:
         if item.start + item.count == item.end:
             needed += 2 * item.count + 2
     return bool(needed <= len(index.postings))
+
+
+@step
+def prefetch_items(state: State, planned: int) -> None:
+    """Start to load the items of a transaction that will soon enter or leave."""
+    record = state.window.slots[np.uint64(max(planned, ~planned))]
+    for entry in range(record.start, record.start + record.size):
+        prefetch(state.index.items, state.window.items[np.uint64(entry)])
 
 
 @step

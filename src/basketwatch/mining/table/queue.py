@@ -95,7 +95,7 @@ def _space_for(state: State, size: int) -> int:
     if control.rows == control.max_rows or control.entries + size > control.max_entries:
         return OVER_ROWS
     full = control.rows_used == len(state.rows.records)
-    full |= control.entries_used + size > len(state.rows.items)
+    full |= control.entries_used + size > len(state.rows.utilities)
     return NEEDS_ROWS if full and not state.rows.free[size] else DONE
 
 

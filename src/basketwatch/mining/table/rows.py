@@ -19,7 +19,8 @@ from basketwatch.mining.compiled import (
 from basketwatch.mining.keys import key_of
 from basketwatch.mining.table import buckets, links
 from basketwatch.mining.table.state import NONE, RowStore, State
-from basketwatch.mining.table.subsets import EVERY, clear, include, includes, place_of, span_of
+from basketwatch.mining.table.subsets import EVERY, includes, place_of
+from basketwatch.mining.window.state import OVERREAD
 
 AHEAD = 8
 """A loop prefetches a record this many turns before it needs it."""
@@ -36,19 +37,39 @@ def count_within(state: State, record: Record, length: int, words: Words, mask: 
 
 
 @step
+def _is_closure(state: State, record: Record, part: Record) -> bool:
+    """Say whether a row that the leaving transaction lacks has the count and the items of `part`.
+
+    It may be a whole basket, so it is searched a block at a time.
+    """
+    items, end = state.rows.items, record.start + record.size
+    if record.count != part.count or record.walk == state.control[0].walk:
+        return False
+    for entry in range(part.start, part.start + part.size):
+        at, item = record.start, items[np.uint64(entry)]
+        while at + OVERREAD < end and not equal_among_32(items, at, item):
+            at += OVERREAD
+        if at + trailing_zeros(equal_among_32(items, at, item)) >= end:
+            return False
+    return True
+
+
+@step
 def _search(
-    state: State, key: int, size: int, length: int, words: Words, mask: int, count: int
+    state: State, key: int, size: int, length: int, words: Words, mask: int, part: int
 ) -> int:
-    """Find a subset's row or, given a count, a row with that count that includes the subset."""
-    cells = state.rows.by_holders if count else state.rows.by_items
+    """Find a subset's row or, given the row `part`, a larger one that has the same holders."""
+    cells = state.rows.by_items if part == NONE else state.rows.by_holders
     bucket = buckets.home(cells, key)
     while True:
         places = buckets.matches(cells, bucket, key)
         while places:
             row = buckets.row_at(cells, bucket, places)
             record = state.rows.records[np.uint64(row)]
-            alike = record.count == count if count else record.size == size
-            if alike and count_within(state, record, length, words, mask) == size:
+            if part != NONE:
+                if _is_closure(state, record, state.rows.records[np.uint64(part)]):
+                    return row
+            elif record.size == size and count_within(state, record, length, words, mask) == size:
                 return row
             places &= places - 1
         if not cells[bucket + buckets.OVERFLOW]:
@@ -59,12 +80,12 @@ def _search(
 @step
 def find_subset(state: State, key: int, size: int, length: int, words: Words, mask: int) -> int:
     """Return the row of a subset of the current itemset, or NONE."""
-    return _search(state, key, size, length, words, mask, 0)
+    return _search(state, key, size, length, words, mask, NONE)
 
 
 @step
 def find_current(state: State, key: int, size: int) -> int:
-    return _search(state, key, size, size, state.scratch.words, EVERY, 0)
+    return _search(state, key, size, size, state.scratch.words, EVERY, NONE)
 
 
 @step
@@ -146,6 +167,8 @@ def prefetch_update(rows: RowStore, row: int, holder: Record, key_change: int) -
     if holder.valued:
         prefetch(rows.utilities, record.start)
         prefetch(rows.utilities, record.start + record.size - 1)
+    if key_change < 0:
+        prefetch(rows.by_items, buckets.home(rows.by_items, record.items_key))
     prefetch(cells, record.cell)
     prefetch(cells, buckets.home(cells, record.holders_key + key_change))
 
@@ -159,7 +182,7 @@ def update(state: State, row: int, holder: Record, change: int, key_change: int)
         buckets.erase(rows.by_holders, record.holders_key, record.cell)
     record.count += change
     record.holders_key += key_change
-    if change < 0 and (record.count < control.floor or _has_superset_alike(state, record)):
+    if change < 0 and (record.count < control.floor or _has_superset_alike(state, row)):
         _drop(state, row)
         return
     file_by_holders(rows, row)
@@ -194,16 +217,9 @@ def note_height(state: State, record: Record) -> None:
 
 
 @step
-def _has_superset_alike(state: State, record: Record) -> bool:
-    """Say whether a larger row has the same holders."""
-    if buckets.likely(state.rows.by_holders, record.holders_key) == NONE:
-        return False
-    words, length = state.scratch.words, state.control[0].length
-    clear(words, 0, span_of(length))
-    for entry in range(record.start, record.start + record.size):
-        include(words, 0, state.index.items[state.rows.items[entry]].place)
-    key: int = record.holders_key
-    return _search(state, key, record.size, length, words, 0, record.count) != NONE
+def _has_superset_alike(state: State, row: int) -> bool:
+    key: int = state.rows.records[np.uint64(row)].holders_key
+    return _search(state, key, 0, 0, state.scratch.words, EVERY, row) != NONE
 
 
 @in_place_kernel

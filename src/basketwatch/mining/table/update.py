@@ -14,6 +14,7 @@ from basketwatch.mining.table.walk import walk
 SAVED_WORK = 100
 """Unused work is saved, up to this many transactions' worth, for the odd large one."""
 
+_STEPS_AHEAD = 2
 _FEWEST_LINKS = 8
 """With the counters, a walk that finds fewer rows is so quick that links are not worth memory."""
 
@@ -30,6 +31,8 @@ def carry_out(state: State, plan: Int32s, size: int) -> int:
             return NEEDS_LINKS
         if entering and not index.has_space_for(state, slot):
             return NEEDS_POSTINGS
+        if control.done + _STEPS_AHEAD < size:
+            index.prefetch_items(state, plan[control.done + _STEPS_AHEAD])
         if entering and control.counting:
             counters.prefetch_pairs(state, slot)
         if holder.indexed:
