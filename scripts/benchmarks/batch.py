@@ -5,6 +5,7 @@ with both of its algorithms, and the faster counts.
 """
 
 import math
+import time
 from functools import partial
 from importlib import import_module
 from itertools import chain, pairwise
@@ -26,7 +27,14 @@ OTHER_SIZES = [
     ("product_id", 10),
     ("product_category", 200),
 ]
-SHORT = [("groceries 200 times", 1_000), ("2 million short baskets", 200)]
+SHORT = [
+    ("groceries 200 times", 1_000, "closed"),
+    ("2 million short baskets", 200, "closed"),
+    ("2 million short baskets", 200, "all"),
+]
+FRAMES = [("groceries 200 times", 1_000, "polars")] + [
+    ("1.5 million short baskets", 150, library) for library in ("polars", "pandas")
+]
 BY_STORE = [
     ("product_id", 0.001, 5),
     ("product_id", 0.01, 3),
@@ -41,9 +49,9 @@ def read(data, name):
     """The baskets, and their stores if they have any."""
     if name == "groceries 200 times":
         return [list(basket) for basket in read(data, "groceries")[0] * 200], None
-    if name == "2 million short baskets":
+    if name.endswith("million short baskets"):
         chance, weights = np.random.default_rng(0), 1 / (np.arange(60) + 3)
-        ends = np.cumsum(chance.geometric(0.4, 2_000_000)).tolist()
+        ends = np.cumsum(chance.geometric(0.4, int(1e6 * float(name.split()[0])))).tolist()
         items = chance.choice(60, ends[-1], p=weights / weights.sum()).tolist()
         return [list(set(items[low:high])) for low, high in pairwise([0, *ends])], None
     if name == "groceries":
@@ -98,40 +106,57 @@ def from_frame(data, name, min_count, library, stopwatch):
     return answer(((one.items, one.count) for one in patterns), baskets)
 
 
-def with_pyfim(data, name, min_count, target, algorithm, stopwatch):
+def by_faster_algorithm(work, stopwatch):
+    """Time each algorithm once, and the faster one again for about a second. Give its result."""
+    seconds = {}
+    for algorithm in ("fpgrowth", "eclat"):
+        result, started = None, time.perf_counter()
+        with stopwatch:
+            result = work(algorithm)
+        seconds[algorithm] = time.perf_counter() - started
+    del result
+    stopwatch.note = min(seconds, key=seconds.get)
+    stopwatch.rounds = min(stopwatch.rounds, math.ceil(1 / stopwatch.seconds))
+    return stopwatch.best(partial(work, stopwatch.note))
+
+
+def with_pyfim(data, name, min_count, target, stopwatch):
     import fim
 
     baskets, _ = read(data, name)
-    miner = partial(getattr(fim, algorithm), baskets, target[0], -min_count)
-    return answer(stopwatch.best(miner), baskets)
+
+    def work(algorithm):
+        return getattr(fim, algorithm)(baskets, target[0], -min_count)
+
+    return answer(by_faster_algorithm(work, stopwatch), baskets)
 
 
-def with_rusket(data, name, min_count, objects, algorithm, stopwatch):
+def with_rusket(data, name, min_count, objects, stopwatch):
     import rusket
 
     baskets, _ = read(data, name)
 
-    def work(baskets):
+    def work(algorithm, baskets=baskets):
         share = (min_count - 0.5) / len(baskets)  # It rounds the count up, in floating point.
         found = getattr(rusket, algorithm)(rusket.from_transactions(baskets), share)
         return found, found["itemsets"].tolist() if objects else None
 
-    work([[0]] * min_count)  # It imports pandas and SciPy on first use.
-    found, _ = stopwatch.best(partial(work, baskets))
+    work("eclat", [[0]] * min_count)  # It imports pandas and SciPy on first use.
+    found, _ = by_faster_algorithm(work, stopwatch)
     counts = (found["support"] * len(baskets)).round().astype(int).tolist()
     return answer(zip(found["itemsets"].tolist(), counts, strict=True), baskets)
 
 
-def with_pyfim_and_filter(data, name, min_support, min_count, algorithm, stopwatch):
+def with_pyfim_and_filter(data, name, min_support, min_count, stopwatch):
     import fim
 
     baskets, stores = read(data, name)
 
-    def work():
+    def work(algorithm):
         closed = getattr(fim, algorithm)(baskets, "c", -min_count)
         return characteristic_among(closed, baskets, stores, min_support)
 
-    return answer(stopwatch.best(work), baskets)
+    return answer(by_faster_algorithm(work, stopwatch), baskets)
 
 
 def characteristic_among(frequent, baskets, stores, min_support):
@@ -158,17 +183,13 @@ def characteristic_among(frequent, baskets, stores, min_support):
     return [frequent[index] for index in kept.tolist()]
 
 
-def both(peer, side, *arguments):
-    return {f"{peer} {name}": partial(side, *arguments, name) for name in ("fpgrowth", "eclat")}
-
-
 def one_class(data, name, min_count, target, objects, group):
-    peers = both("pyfim", with_pyfim, data, name, min_count, target)
+    peers = {"pyfim": partial(with_pyfim, data, name, min_count, target)}
     if target == "all":  # rusket mines no other target.
-        peers |= both("rusket", with_rusket, data, name, min_count, objects)
+        peers["rusket"] = partial(with_rusket, data, name, min_count, objects)
     side = partial(ours, data, name, False, None, min_count, target, objects)
     title = f"{name} at {min_count:,}, {target}" + (", as objects" if objects else "")
-    return Case(title, side, peers, group, limit=15)
+    return Case(title, side, peers, group, limit=20)
 
 
 def cases(options):
@@ -179,17 +200,16 @@ def cases(options):
             yield one_class(data, name, min_count, target, True, "One class, as objects")
         for name, min_count in [] if options.quick else OTHER_SIZES:
             yield one_class(data, name, min_count, target, False, "One class, other sizes")
-    for name, min_count in [] if options.quick else SHORT:
-        peers = both("pyfim", with_pyfim, data, name, min_count, "closed")
-        side = partial(ours, data, name, False, None, min_count, "closed", False)
-        yield Case(f"{name}, from lists", side, peers, "Short baskets")
-        for library in ("polars", "pandas"):
-            side = partial(from_frame, data, name, min_count, library)
-            yield Case(f"{name}, from {library}", side, peers, "Short baskets, from a frame")
+    for shape in [] if options.quick else SHORT:
+        yield one_class(data, *shape, False, "Short baskets")
+    for name, min_count, library in [] if options.quick else FRAMES:
+        peers = {"pyfim": partial(with_pyfim, data, name, min_count, "closed")}
+        side = partial(from_frame, data, name, min_count, library)
+        yield Case(f"{name}, from {library}", side, peers, "Short baskets, from a frame")
     for name, *thresholds in BY_STORE[first]:
         yield Case(
             f"{name} by store, at {thresholds[0]} and {thresholds[1]}",
             partial(ours, data, name, True, *thresholds, "closed", False),
-            both("pyfim", with_pyfim_and_filter, data, name, *thresholds),
+            {"pyfim": partial(with_pyfim_and_filter, data, name, *thresholds)},
             "By store",
         )

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.harness import AbsentError, Case
+from benchmarks.harness import AbsentError, Case, Stopwatch
 
 STREAMS = [
     ("retail", 30_000, 1_000),
@@ -83,11 +83,15 @@ def ciclad(binary, data, name, length, window, watch):
     return int(re.search(r"number of ci : (\d+)", output)[1]), 1
 
 
-def with_utilities(data, level, times, window, floor, watch):
-    columns = journey(data, level, times)
+def product_types(data, window, watch):
+    _stream_with_utilities(journey(data, "product_type"), window, 10, watch)
+
+
+def _stream_with_utilities(columns, window, floor, watch):
     warm()
     miner = watch.best(lambda: filled(window, floor, *columns))
     watch.note = f"{len(columns[0]) / watch.seconds:,.0f} a second; {miner!r}"
+    return miner
 
 
 def one_at_a_time(data, watch):
@@ -103,18 +107,21 @@ def one_at_a_time(data, watch):
     watch.note = f"{1e6 * watch.seconds / len(columns[0]):.1f} µs a call"
 
 
-def query(data, times, name, watch):
+def with_queries(data, times, watch):
+    """Time the stream with utilities, and then each query on the table that it leaves."""
     columns = journey(data, times=times)
-    miner = filled(50_000 * times, 10 * times, *columns)
+    miner = _stream_with_utilities(columns, 50_000 * times, 10 * times, watch)
     pairs = [basket[:2] for basket in random.Random(0).sample(columns[0], 1000)]
-    work = {
+    queries = {
         "1,000 lookups": lambda: [miner.lookup(pair) for pair in pairs],
         "high_utility": lambda: miner.high_utility(2_000 * times),
         "closed().to_polars()": lambda: miner.closed().to_polars(),
         "copy for a snapshot": miner.baskets,
-    }[name]
-    warm()
-    watch.note = f"{len(watch.best(work)):,} results"
+    }
+    for name, query in queries.items():
+        own = Stopwatch(watch.rounds)
+        results = len(own.best(query))
+        watch.note += f"\n    {name}: {1e3 * own.seconds:.1f} ms, {results:,} results"
 
 
 def chain_of_stores(watch):
@@ -138,18 +145,12 @@ def cases(options):
             shape = data, name, length, window
             peers = {"CICLAD": partial(ciclad, options.ciclad, *shape)}
             yield Case(f"{name}, window {window:,}", partial(ours, *shape), peers, "Closed table")
-    sizes = [1] if options.quick else [1, 10]
-    for times in sizes:
+    for times in [1] if options.quick else [1, 10]:
         name = f"products with utilities, window {50_000 * times:,}, floor {10 * times}"
-        yield Case(
-            name, partial(with_utilities, data, "product_id", times, 50_000 * times, 10 * times)
-        )
+        yield Case(name, partial(with_queries, data, times))
     yield Case("the first of those, one add at a time", partial(one_at_a_time, data))
-    for name in ("1,000 lookups", "high_utility", "closed().to_polars()", "copy for a snapshot"):
-        for times in sizes:
-            yield Case(f"{name}, window {50_000 * times:,}", partial(query, data, times, name))
     if not options.quick:
         for window in (12_000, 50_000):
-            types = partial(with_utilities, data, "product_type", 1, window, 10)
+            types = partial(product_types, data, window)
             yield Case(f"product types with utilities, window {window:,}, floor 10", types)
         yield Case("1.2 million baskets, 100,000 products, 500 stores, floor 50", chain_of_stores)

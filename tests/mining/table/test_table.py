@@ -245,3 +245,11 @@ def test_a_row_is_noted_once_when_it_reaches_the_watched_utility():
         miner.add(["a", "b"], utilities=[30, 10])
         noted.append([row.utility for row in miner.risen()])
     assert noted == [[], [], [120], []]
+
+
+@pytest.mark.parametrize("size", [3, 31, 32, 33, 64, 65, 100])
+def test_a_row_gives_way_to_its_closure_wherever_its_items_lie_in_that(size):
+    for part in ([0], [size - 1], [0, size - 1], [size // 2, size - 2]):
+        miner = Miner(2, 1)
+        miner.extend([part, range(size), [-1]])
+        assert {row.items for row in miner.closed()} == {frozenset(range(size)), frozenset([-1])}

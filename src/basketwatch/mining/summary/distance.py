@@ -7,6 +7,8 @@ The first line is Liu's, and the second is this project's own. A pattern's size 
 weight of its attributes, and `shared` is that of the attributes of both. `overlap` multiplies,
 over those, the part of the shorter interval that lies in the longer. So two patterns that
 contradict each other in one attribute are not alike at all.
+
+An attribute weighs 1. An item weighs ln(1 + patterns / patterns that hold it).
 """
 
 from typing import NamedTuple

@@ -1,6 +1,23 @@
 """Liu's SFC clustering, and the steps that bound its output and its memory.
 
 Y.-H. Liu, NTU Management Review 27(2S): a summary of frequent univariate uncertain patterns.
+
+1. The `xi` * N patterns with the smallest sums of distances, and at least two, are the first
+   medoids. Any pattern that is unrelated to all of them becomes one too.
+2. k-medoids runs, for at most 25 moves.
+3. Each cluster that has a member with a negative silhouette is split in the same way, until there
+   is none. Every split adds a cluster, so this ends.
+4. The two clusters with the closest medoids merge, as long as the result has no negative silhouette
+   and its mean distance to the medoid is at most `delta` times the parts' weighted mean.
+5. Up to `max_clusters` medoids are kept, each the one that most lowers the total distance and at
+   least 0.6 from the others. k-medoids regroups the patterns around them.
+
+Steps 1 to 4 are SFC, and the clusters of step 5 may have negative silhouettes. While `w` is below
+0.5, two patterns with a likeness under 0.25 are unrelated: neither represents the other, however
+close their supports. `max_clusters=None` turns off both that rule and step 5.
+
+The matrix of distances between 5,000 patterns takes 100 MB. Of a longer list, the first 2,500 and
+2,500 evenly spaced ones are clustered, and each of the others joins its nearest related medoid.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,13 @@
-"""Themes: the families in a ranked list of item sets."""
+"""Themes: the families in a ranked list of item sets.
+
+First, an item is merged with an earlier one if the two occur together and have 60% of their company
+(the items that either occurs with) in common. So shirt with jeans and blazer with belt are one
+theme when all four make an outfit. A staple, which is in 4% of transactions and has three unlike
+partners, ties nothing.
+
+Then `sfc` runs. In its step 5 the set at position `p` weighs 1 / (20 + `p`), so a small family at
+the top beats a large one at the bottom.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence

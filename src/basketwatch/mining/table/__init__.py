@@ -13,4 +13,6 @@ A transaction that enters or leaves changes only the rows that are its subsets. 
     closed_table  owns the arrays and keeps the budgets; `allocation` grows the arrays, `review`
                   tunes them, and `rebuild` makes all the rows at once
     queries       and `results` read the table
+
+Closure is decided by counts, never by utility.
 """

@@ -24,7 +24,7 @@ other holders. So it can stop at any point, and begin again with more space or a
 
 import numpy as np
 
-from basketwatch.mining.compiled import Record, stage, step
+from basketwatch.mining.compiled import Record, prefetch, stage, step
 from basketwatch.mining.keys import key_of
 from basketwatch.mining.table import columns
 from basketwatch.mining.table.candidates import PAIR_WORK, choose_columns, propose
@@ -83,6 +83,8 @@ def _place_rarest_first(state: State, length: int, least: int) -> None:
         member.key, member.count, member.bitmap = key_of(code), item.count, item.bitmap
         member.start, member.doubts, member.tripled = item.start, 0, item.tripled
         member.unpaired, member.untripled = max(item.unpaired, uncounted), item.untripled
+        for offset in (0, 16, 32, np.int64(item.count)):
+            prefetch(state.index.postings, item.start + offset)
 
 
 @stage
