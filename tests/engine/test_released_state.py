@@ -1,9 +1,10 @@
-"""A state that version 0.1.0 wrote at 12:30 of a simulated day, with visits open."""
+"""States that version 0.1.0 wrote. The main one is from 12:30 on a simulated day."""
 
 import gzip
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -14,13 +15,15 @@ from basketwatch.config import Config
 from basketwatch.engine.engine import Engine
 from basketwatch.engine.output import Transaction
 from basketwatch.events.types import Sale
+from basketwatch.master.data import MasterData, Product
 from basketwatch.mining.itemsets import Itemsets
 from basketwatch.simulator.chain import Chain
 from basketwatch.state.store import FILE, StateStore
 from basketwatch.visits import archive
 from basketwatch.visits.records import Visit
+from tests.visits.scenes import configured, sale
 
-STATE = Path(__file__).with_name("state-0.1.0.sqlite.gz")
+STATES = Path(__file__).with_name("states-0.1.0")
 CHAIN, CONFIG = Chain(5, stores=2, shoppers=300), Config()
 
 
@@ -36,10 +39,14 @@ def outcome(engine, events):
     return sorted(zip(keys, items, strict=True)), alerts
 
 
+def unpacked(name, folder):
+    (folder / FILE).write_bytes(gzip.decompress((STATES / f"{name}.sqlite.gz").read_bytes()))
+    return folder
+
+
 @pytest.fixture
 def released(tmp_path):
-    (tmp_path / FILE).write_bytes(gzip.decompress(STATE.read_bytes()))
-    return tmp_path
+    return unpacked("day", tmp_path)
 
 
 def started(folder, config=CONFIG, *, commits):
@@ -103,3 +110,46 @@ def test_the_level_can_change_only_once_the_state_is_migrated(released):
     styles = {product.style for product in CHAIN.master.products.values()}
     assert {item for one in again for item in one.items + one.tried} <= styles
     assert len(again) > 100
+
+
+def test_receipts_that_have_become_bulk_orders_leave_the_window(released):
+    singles = structs.replace(CONFIG, items=structs.replace(CONFIG.items, bulk=1))
+    with closing(StateStore(released)) as store:
+        window, _ = outcome(Engine(singles, CHAIN.master, store.load()), [])
+    assert max(sum(item[0] == "+" for item in items) for _, items in window) == 1
+
+
+def resumed(name, folder, events, **sections):
+    """Go on from one of the small states. Give the engine and the transactions it publishes."""
+    products = {
+        sku: Product(sku, style=sku.split("-")[0], price=Decimal(10), cost=Decimal(4))
+        for sku in ("jeans-S", "jeans-M", "tee-S", "ham")
+    }
+    with closing(StateStore(unpacked(name, folder))) as store:
+        engine = Engine(configured(**sections), MasterData(products), store.load())
+        engine.feed(events)
+        engine.finish()
+    return engine, [record for record in engine.take() if type(record) is Transaction]
+
+
+def test_a_window_of_styles_learns_its_skus(tmp_path):
+    """The state has 30 sales of jeans-S, on which a watch is firing."""
+    watch = {"watch": [{"name": "w", "items": ["jeans-S"], "count": 20}]}
+    later = [sale("r", 18_600, "ham", store="g")]
+    engine, published = resumed("style", tmp_path, later, items={"level": "style"}, alerts=watch)
+    assert [one.id for one in published] == ["r"]
+    assert [standing.alert.kind for standing in engine.active_alerts()] == ["watch"]
+
+
+def test_a_weight_that_rounded_to_nothing_still_does(tmp_path):
+    """The state has five sales of 0.3 kg of ham."""
+    engine, published = resumed("weighed", tmp_path, [], items={"utility": "quantity"})
+    ham = engine.scopes["all"].miner.lookup(["+ham"], 1)
+    assert (published, ham.count, ham.utility) == ([], 5, 0)
+
+
+def test_a_further_part_leaves_a_margin_as_it_was(tmp_path):
+    """The state has the first part of the receipt."""
+    part = [sale("p", 2500, "tee-S", store="g", part="2")]
+    _, published = resumed("margin", tmp_path, part, items={"utility": "margin"})
+    assert published[-1].utilities == (600, 600)

@@ -25,11 +25,11 @@ def _small_pages_and_slices(monkeypatch):
     monkeypatch.setattr(rederive, "_SLICE", 60)
 
 
-def master(*, without=(), tags=True, cost=4):
+def master(*, without=(), tags=True, cost=4, price=10):
     """Reads name a product by its barcode, and tills by its SKU. Only the list knows tag 0."""
     products = {}
     for sku in SIZES:
-        product = Product(sku, style=sku.split("-")[0], price=Decimal(10), cost=Decimal(cost))
+        product = Product(sku, style=sku.split("-")[0], price=Decimal(price), cost=Decimal(cost))
         products |= {sku: product} | ({} if sku in without else {f"code of {sku}": product})
     return MasterData(products, {"0": "belt"} if tags else {}, REGIONS)
 
@@ -154,6 +154,27 @@ def test_60_tried_and_none_bought_for_want_of_a_barcode_becomes_60_and_60():
     reader.engine.finish()
     miner = reader.engine.scopes["all"].miner
     assert (miner.lookup(["?tee-S", "+tee-S"]).count, len(miner)) == (60, 60)
+
+
+def test_a_new_price_reaches_the_window_and_publishes_no_transaction_again():
+    reader, dearer = Reader(master()).feed(trade()), master(price=12)
+    reader.outcome()
+    reader.engine.reload(Configuration(configured(), dearer))
+    reader.engine.finish()
+    *others, job = reader.engine.take()
+    assert not [record for record in others if isinstance(record, Transaction | Retract)]
+    fresh = Reader(dearer).feed(trade()).engine
+    fresh.finish()
+    assert job.mine().fittings == fresh.take()[-1].mine().fittings
+    assert "12" in str(job.mine().fittings)
+
+
+def test_a_currency_that_is_named_in_full_outlives_reloads():
+    reader = Reader(master()).feed([sale(str(n), n, "belt", currency="Euro") for n in range(40)])
+    reader.engine.tick(10)
+    reader.engine.reload(Configuration(configured(items={"bulk": 50}), master(cost=7)))
+    transactions, _, _ = reader.feed([sale("new", 50, "belt", currency="Euro")]).outcome()
+    assert [one.utilities for one in transactions.values()] == [(1000,)] * 41
 
 
 def test_a_new_attribute_of_the_sale_is_said_to_apply_only_from_now_on():

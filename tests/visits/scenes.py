@@ -128,8 +128,8 @@ class Shop:
         standing = {}
         for record in self.records:
             if isinstance(record, Add):
-                assert (record.store, record.id) not in standing
-                standing[record.store, record.id] = record
+                assert ((record.store, record.id) in standing) == record.amends
+                standing[record.store, record.id] = msgspec.structs.replace(record, amends=False)
             elif isinstance(record, Retract):
                 del standing[record.store, record.id]
         return sorted(standing.values(), key=lambda add: (add.time, add.store, add.id))

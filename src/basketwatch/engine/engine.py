@@ -210,7 +210,8 @@ class Engine:
                 if isinstance(record, Observation):
                     observe(record)
                 elif isinstance(record, Add):
-                    output.append(Transaction.of(record))
+                    if not record.amends:
+                        output.append(Transaction.of(record))
                     mine(record)
                 elif isinstance(record, Visit | Cancelled):
                     output.append(record)

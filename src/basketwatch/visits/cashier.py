@@ -47,7 +47,7 @@ class Cashier:
         if sale.customer:
             receipt.customer = customer_hash(sale.customer, self._key)
         if sale.currency:
-            receipt.currency = currency_code(sale.currency)
+            receipt.currency = sale.currency.upper()
         if sale.revised:
             receipt.revised = sale.revised.timestamp()
         if sale.collected and sale.collected.timestamp() > time + self._settings.visits.link:
@@ -152,11 +152,6 @@ class Cashier:
                 f"a new class would pass the limit of {MAX_CLASSES:,}: use fewer `classes.by`"
             )
         classes[class_] = time + DAY
-
-
-def currency_code(text: str) -> str:
-    """What is no currency's code is not kept: a field that has shifted may hold anything."""
-    return text.upper() if len(text) <= 3 else "OTHER"
 
 
 def _number(value: Decimal) -> float:

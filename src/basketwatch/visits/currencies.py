@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from basketwatch.settings import DAY
 from basketwatch.visits.arrival import Arrival
-from basketwatch.visits.cashier import currency_code
 from basketwatch.visits.context import Context
 
 _ONE = Decimal(1)
@@ -133,7 +132,8 @@ class Currencies:
 
 
 def _odd_one_out(currency: str | None, own: str | None, what: str = "the sale") -> str:
-    currency, own = (currency_code(code or "") for code in (currency, own))
+    """What is no currency's code is not quoted: a field that has shifted may hold anything."""
+    currency, own = (c.upper() if len(c) <= 3 else "OTHER" for c in (currency or "", own or ""))
     return (
         f"{what} is in {currency} and the others in {own}: set `money.currency` and "
         f"`money.rates.{currency}`, or part the stores with `classes.scope`"

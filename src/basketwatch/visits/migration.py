@@ -11,7 +11,7 @@ from basketwatch.visits.clock import Activity
 from basketwatch.visits.context import Context
 from basketwatch.visits.outlet import published
 from basketwatch.visits.receipts import Published, Receipt
-from basketwatch.visits.records import Line
+from basketwatch.visits.records import Line, Visit
 from basketwatch.visits.stays import Fitting, Garment
 from basketwatch.visits.store import Store
 from basketwatch.visits.store_state import StoreState
@@ -41,6 +41,9 @@ class _Receipt(Struct, array_like=True):
     returned: tuple[str, ...]
 
 
+_UNDER_ONE = 0.5
+"""A quantity that rounds to no utility, as a light weight did."""
+
 _decode = msgpack.Decoder(_Receipt).decode
 
 
@@ -57,7 +60,7 @@ def migrate(stores: Stores) -> list[str]:
         _migrate_receipts(store, context)
         for old in ledger.table("fitting", name, _Fitting).values():
             visit = store.join.outlet.unsold_visit(fitting := _fitting(old, context))
-            before = published(visit.time, transaction(visit, context)) if old.unsold else None
+            before = _published(visit, context) if old.unsold else None
             store.join.unclaimed.add(Entry(fitting, before))
         store.put_away()
         for kind in ("store", "receipt", "fitting"):
@@ -83,8 +86,8 @@ def _migrate_receipts(store: Store, context: Context) -> None:
         if key in waiting:  # If it is counted, that is as it was before the revision that waits.
             receipt.published = Published(old.time, scope) if old.counted else None
         elif receipt.lines():
-            add = transaction(join.outlet.visit(key, receipt), context) if old.counted else None
-            receipt.published = published(old.time, add)
+            visit = join.outlet.visit(key, receipt)
+            receipt.published = _published(visit, context) if old.counted else Published(old.time)
         join.receipts.put(key, receipt)
     if currency:
         ledger.table("currency in use", "", float)[f"{store.name}\x1f{currency.upper()}"] = (
@@ -92,9 +95,17 @@ def _migrate_receipts(store: Store, context: Context) -> None:
         )
 
 
+def _published(visit: Visit, context: Context) -> Published:
+    """Describe the transaction that format 1 had for a visit, so that it is mended if need be."""
+    add = transaction(visit, context)
+    if add is None:  # `items.bulk` has changed since.
+        return Published(visit.time, context.classifier.scope(visit.store))
+    return published(visit.time, structs.replace(add, skus=(), tried_skus=()))
+
+
 def _line(sku: str, item: str, tag: str | None, utility: int, context: Context) -> Line:
     measure, decimals = context.settings.items.utility, context.settings.money.decimals
-    quantity = float(max(utility, 1)) if measure == "quantity" else 1.0
+    quantity = max(float(utility), _UNDER_ONE) if measure == "quantity" else 1.0
     amount = utility / 10**decimals if measure == "revenue" else None
     if amount and amount < 0:
         quantity = 0.0

@@ -91,9 +91,13 @@ class Outlet:
         """Give out a visit's transaction, unless it is the one that was given out before."""
         add = transaction(visit, self._context, brought_back)
         now = published(visit.time, add)
-        if before and before.scope is not None and now != before:
+        if now == before:
+            return now
+        if add and before and structs.replace(before, hidden=now.hidden) == now:
+            add = structs.replace(add, amends=True)
+        elif before and before.scope is not None:
             self._output.append(Retract(before.scope, self._store, visit.id))
-        if add and now != before:
+        if add:
             self._output.append(add)
         return now
 
@@ -105,4 +109,8 @@ class Outlet:
 
 
 def published(time: float, add: Add | None) -> Published:
-    return Published(time, add.scope, crc32(_encode(add))) if add else Published(time)
+    if add is None:
+        return Published(time)
+    shown = add.class_, add.items, add.utilities, add.tried
+    hidden = add.customer, add.fittings, add.returned, add.skus, add.tried_skus
+    return Published(time, add.scope, crc32(_encode(shown)), crc32(_encode(hidden)))

@@ -15,7 +15,9 @@ class Published(Struct, array_like=True, frozen=True, gc=False):
     time: float
     scope: str | None = None
     """That of its transaction, if it has one."""
-    digest: int = 0
+    shown: int = 0
+    hidden: int = 0
+    """Digests of what the transactions topic shows of it, and of what only the window holds."""
 
 
 class Receipt(Struct, array_like=True, gc=False):

@@ -92,6 +92,8 @@ class Add(Struct, tag="add", array_like=True, frozen=True, gc=False):
     skus: tuple[tuple[str, int], ...] = ()
     """Each SKU that was bought, with its utility. Both lists are empty where SKUs are mined."""
     tried_skus: tuple[str, ...] = ()
+    amends: bool = False
+    """Whether it replaces one that differs only in what is not published, such as a price."""
 
     def mined(self) -> tuple[list[str], tuple[int, ...]]:
         """The items as the miner knows them, and their utilities."""

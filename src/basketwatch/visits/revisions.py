@@ -50,7 +50,7 @@ def merge(old: Receipt, new: Receipt) -> bool:
     if "" not in new.parts:
         new.time, new.customer = min(old.time, new.time), old.customer or new.customer
         new.parts, new.attributes = old.parts | new.parts, new.attributes | old.attributes
-        new.currency = old.currency or new.currency
+        new.currency, new.migrated = old.currency or new.currency, old.migrated
     if len(new.parts) > MAX_PARTS or sum(map(len, new.parts.values())) > MAX_LINES:
         raise ValueError(
             f"the receipt is past the limit of {MAX_PARTS:,} parts or {MAX_LINES:,} lines"
