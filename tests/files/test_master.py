@@ -93,6 +93,7 @@ def test_a_named_column_is_taken_in_the_files_that_have_it(saved):
         ("catalog", "sku,name\n,Cap\nb,Belt\n", "csv:2: sku is empty"),
         ("catalog", "Ware,Preis\na,1\n", "`master.columns.sku`"),
         ("catalog", "sku,name\n", "has no rows"),
+        ("calendar", "", "is empty: did its export fail"),
         ("stores", "store,timezone\nginza,Tokyo\n", "csv:2: 'Tokyo' is not a time zone"),
         ("stores", "store,region\nginza,east\nginza,west\n", "store 'ginza' is listed twice"),
         ("tags", "epc,sku\nAB12,a\nab12,b\n", "tag 'AB12' is listed twice"),

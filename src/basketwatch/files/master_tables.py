@@ -114,6 +114,8 @@ class MasterTables:
             return layout.naming({r: n for r, n in named if not n or columns.column(header, n)})
 
         table = tables.read(Source(str(path), path), self._settings, lambda row: of(row).fit(row))
+        if not any(table.header):
+            raise ValueError(f"{path} is empty: did its export fail?")
         own = of(table.header)
         roles = choice.by_name(next(grouped([table])), own).roles
         if own.lacks(roles):

@@ -15,6 +15,8 @@ from basketwatch.history.reader import History
 LEVELS = ("sku", "style", "category", "size")
 DAYS = 28
 """The length of a period whose first day is not given."""
+_FEW = 12
+"""An error names the stores or products that there are, unless they are more than this."""
 
 
 @dataclass(frozen=True)
@@ -136,8 +138,9 @@ class Period:
 
     def _unknown(self, what: str, name: str, known: Iterable[str]) -> ValueError:
         spellings = {} if self.question.anonymous_peers else {one.casefold(): one for one in known}
-        among = f" among {listed(sorted(spellings.values()))}" if spellings else ""
-        near = get_close_matches(name.casefold(), spellings, n=1)
+        among = f" among {listed(sorted(spellings.values()))}" * (0 < len(spellings) <= _FEW)
+        holding = sorted((one for one in spellings if name.casefold() in one), key=len)
+        near = get_close_matches(name.casefold(), spellings, n=1) or holding
         advice = f". Did you mean {spellings[near[0]]!r}?" if near else ""
         return ValueError(f"there is no {what} {name!r}{among}{advice}")
 
