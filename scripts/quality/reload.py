@@ -59,7 +59,7 @@ def reloads(arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--stores", type=int, default=470)
+    parser.add_argument("--stores", type=int, default=610)
     return exit_status([reloads], parser.parse_args())
 
 

@@ -1,5 +1,7 @@
 """`low_conversion`: something is tried often, and bought and kept clearly less than its peers.
 
+A category that is not the mined level is judged only beside three others.
+
 Half of those who try the jeans buy them, and nobody buys the cords:
 
 >>> from basketwatch.simulator.scenes import play, reads, sales

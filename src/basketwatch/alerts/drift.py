@@ -1,5 +1,13 @@
 """`pattern_emerged` and `pattern_faded`: a combination's recent rate against its baseline.
 
+A pair of a new transaction must be `ratio` times as frequent both by the hour and by the visit. The
+chance of that (hypergeometric) must be under `chance` divided by the transaction's pairs. It is
+grown by the items that three quarters of its visits share, and the whole must pass too. Fading is
+looked for four times in each recent period, over the last one and the last two, among pairs that
+lately went together about `min_count` times a day. In a short window the recent period is halved
+until the baseline is twice as long; while the window fills, to 45 minutes at the least.
+`Combination` says when a rise is only that of one item, or of one beside a staple.
+
 On the seventh day, a pair that was never bought begins to sell:
 
 >>> from basketwatch.simulator.scenes import play, sales

@@ -1,5 +1,8 @@
 """`unsold_exit`: a tag leaves by the exit with no sale.
 
+The grace is doubled if no paid tag has followed to show that door and tills agree. It is three to
+twelve times as long if no receipt has, if other tags are waiting, or if they stood at the door.
+
 While the tills are at work, a coat that was paid for leaves, and then a polo that was not:
 
 >>> from basketwatch.simulator.scenes import play, reads, sales
