@@ -33,7 +33,7 @@ def starts_of(rows: list[Any]) -> Int64s | None:
 def codes_of(rows: list[Collection[Any]], starts: Int64s, vocabulary: Vocabulary) -> Int32s:
     """Give `vocabulary[name]` for each name of each row. Row `r` starts at `starts[r]`."""
     codes = np.empty(starts[-1], np.int32)
-    recent = np.full((1 << min(_RECENT_BITS, (len(codes) // 4).bit_length()), 2), -1, np.int64)
+    recent = np.zeros((1 << min(_RECENT_BITS, (len(codes) // 4).bit_length()), 2), np.int64)
     _look_up(id(rows), starts, (id(vocabulary), id(vocabulary.names)), _TYPES, recent, codes)
     return codes
 
@@ -66,6 +66,8 @@ _set_item = _api("PyDict_SetItem", numba.int32, 3)
 _list_item = _api("PyList_GetItem", numba.intp, 2)
 _tuple_item = _api("PyTuple_GetItem", numba.intp, 2)
 _dict_item = _api("PyDict_GetItemWithError", numba.intp, 2)
+_hash = _api("PyObject_Hash", numba.intp, 1)
+_compare = _api("PyUnicode_Compare", numba.int32, 2)
 _length = _api("PyObject_Size", numba.intp, 1)
 _as_integer = _api("PyLong_AsLongLong", numba.int64, 1)
 _add = _api("PySet_Add", numba.int32, 2)
@@ -152,33 +154,31 @@ def _look_up(
 
 @step
 def _integer_code(vocabulary: tuple[int, int], name: int, recent: Int64s) -> int:
-    """Equal integers are seldom one object, so a dict is slow to match them. `recent` is not."""
+    """Equal integers are seldom one object, so a dict is slow to match them. `recent` is not.
+
+    A place there holds a value and its code less `_FAILED`, so that 0 is none.
+    """
     value = _as_integer(name)
     if value == -1:  # Or too large.
         _clear_error()
         return _code(vocabulary, name, True)
     slot = np.uint64((value ^ value >> _RECENT_BITS) & len(recent) - 1)
-    if recent[slot, 0] != value:
-        recent[slot, 0], recent[slot, 1] = value, _code(vocabulary, name, True)
-    return int(recent[slot, 1])
+    if recent[slot, 0] != value or not recent[slot, 1]:
+        recent[slot, 0], recent[slot, 1] = value, _code(vocabulary, name, True) - _FAILED
+    return int(recent[slot, 1] + _FAILED)
 
 
 @step
 def _string_code(vocabulary: tuple[int, int], name: int, recent: Int64s) -> int:
-    """Know by its address a string that is the very one in the vocabulary.
-
-    Its place in `recent` has the value -1, which no integer there has.
-    """
-    slot = np.uint64(name >> 4 & len(recent) - 1)
-    if (
-        recent[slot, 0] == -1
-        and recent[slot, 1] >= 0
-        and _list_item(vocabulary[1], recent[slot, 1]) == name
-    ):
-        return int(recent[slot, 1])
+    """A string's place in `recent` has the value -1, which no integer there has."""
+    slot = np.uint64(_hash(name) & len(recent) - 1)
+    code = int(recent[slot, 1] + _FAILED)
+    if recent[slot, 0] == -1 and code >= 0:
+        known = _list_item(vocabulary[1], code)
+        if known == name or (known and _compare(known, name) == 0):
+            return code
     code = _code(vocabulary, name, True)
-    if code >= 0 and _list_item(vocabulary[1], code) == name:
-        recent[slot, 0], recent[slot, 1] = -1, code
+    recent[slot, 0], recent[slot, 1] = -1, code - _FAILED
     return code
 
 

@@ -136,7 +136,7 @@ def lay_frame(stack: Stack, node: Record) -> None:
 
 @step
 def _lay_copies(stack: Stack, node: Record, frame: Words, kept: int) -> None:
-    """Give a merged transaction a bit for each copy, and repeat it as often in the node's list."""
+    """Give a merged transaction a bit for each copy, and the node a list that repeats it so."""
     offsets, transactions, ones = stack.offsets, stack.lists[node.frame :], ~np.uint64(0)
     for index in range(kept):
         place, owner = (
@@ -149,7 +149,7 @@ def _lay_copies(stack: Stack, node: Record, frame: Words, kept: int) -> None:
             frame[np.uint64(word)] |= bits
             bits = ones
         frame[np.uint64(place + (last >> 6))] |= bits & ones >> np.uint64(63 - (last & 63))
-    for position in range(node.listed - 1, -1, -1):
-        transaction = transactions[position]
+    node.frame, node.lists_end = node.lists_end, node.lists_end + node.count
+    for position in range(node.listed):
         for copy in range(offsets[position], offsets[position + 1]):
-            transactions[np.uint64(copy)] = transaction
+            stack.lists[np.uint64(node.frame + copy)] = transactions[position]

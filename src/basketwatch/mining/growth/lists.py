@@ -105,7 +105,7 @@ def deliver(stack: Stack, node: Record) -> None:
     for candidate in stack.candidates[node.next : node.end]:
         if candidate.need != NEVER:
             candidate.place = cursors[candidate.item] = node.lists_end
-            node.lists_end += candidate.count
+            node.lists_end += candidate.listed
     kept = keep_marked(stack)
     for index in range(kept):
         item = np.uint32(stack.entries[index])

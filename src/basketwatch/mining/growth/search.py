@@ -181,7 +181,7 @@ def _branch(database: Database, goal: Goal, stack: Stack, depth: int, headroom: 
     elif framing:
         if node.width:
             node.frame = bitmaps.list_transactions(stack, node)
-            node.lists_end += node.count
+            node.lists_end += node.listed
             lists.gather(database, stack, node)
         bitmaps.lay_frame(stack, node)
     elif not node.width:

@@ -151,7 +151,7 @@ def headroom_for(database: Database) -> Headroom:
 def new_stack(database: Database, min_count: int, trail_size: int) -> Stack:
     items, class_words = database.item_classes.shape
     transactions, headroom = len(database.classes), headroom_for(database)
-    depth = int(np.diff(database.starts).max(initial=0)) + 4
+    stored, depth = len(database.starts) - 1, int(np.diff(database.starts).max(initial=0)) + 4
     stack = Stack(
         progress=np.zeros(1, PROGRESS),
         nodes=np.zeros(depth, NODE),
@@ -172,11 +172,10 @@ def new_stack(database: Database, min_count: int, trail_size: int) -> Stack:
     )
     everything = stack.nodes[0]
     everything["end"] = 1
-    everything["total"] = everything["lists_end"] = transactions
+    everything["total"], everything["lists_end"] = transactions, stored
     occupied = np.zeros(64 * class_words, np.bool_)
     occupied[: len(database.class_sizes)] = database.class_sizes > 0
     stack.pattern_classes[0] = np.packbits(occupied, bitorder="little").view("<u8")
-    stored = len(database.starts) - 1
     stack.lists[:stored] = np.arange(stored, dtype=np.int32)
     stack.candidates[0] = (NO_ITEM, transactions, stored, min_count, 0, 0)
     return stack
