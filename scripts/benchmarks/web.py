@@ -5,6 +5,7 @@ first asked for and then again, and how long a thread like the engine's was kept
 The chain comes first, so its first times are those that the first page after a start meets.
 """
 
+import gc
 import sys
 import threading
 import time
@@ -117,7 +118,8 @@ def views(stores, stopwatch):
             stopwatch,
         ):
             services.show([snapshot])
-            sys.setswitchinterval(0.001)  # As in the daemon.
+            gc.freeze()  # This and the next are as in the daemon.
+            sys.setswitchinterval(0.001)
             # The first store also pays for loading the kernels.
             for query in ("", *(f"store={store}" for store in chain.stores[:2]), "days=7"):
                 for name in (one for one in VIEWS if "store" in query or one not in OF_ONE_STORE):
