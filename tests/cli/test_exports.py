@@ -165,6 +165,23 @@ TIMED = {
         sorted([*LINES, (3, 9, "cake")]),
     ),
     "a flag that is not in English": marked("Cancelado", lambda _, void: "Ja" if void else "?!"),
+    "a void in the item's name": lines(
+        "Order,Date,Item", lambda n, _, i: [n, when(n), i + " (Voided)" * (n >= 30)], LINES + UNSOLD
+    ),
+    "a void in the name beside a SKU, with nothing paid": lines(
+        "Order,Date,SKU,Item,Net Sales",
+        lambda n, _, i: [n, when(n), i, i + " [annulé]" * (n >= 30), PRICES[i] * (n < 30)],
+        LINES + UNSOLD,
+    ),
+    "a refund in Spanish": marked("Tipo", lambda _, void: "Reembolso" if void else "Venta"),
+    "times with a. m.": lines(
+        "Número de orden,Fecha,Artículo",
+        lambda n, _, i: [n % 15, f"{day(0)} 9:{n % 15:02} {'ap'[n // 15]}.\N{NBSP}m.", i],
+    ),
+    "records in numbered columns": rows(
+        "order_id,order_date,line_item_1,line_item_2,line_item_3,line_item_4",
+        lambda n, b: [n, when(n), *padded([f"name:{i}|quantity:{n + 1}|total:9" for i in b])],
+    ),
     "who voided it": marked("Voided By", lambda _, void: "Ann" * void),
     "a status with a reason": marked(
         "Status", lambda _, void: "Cancelled - no stock" if void else "Refund requested"
@@ -332,6 +349,16 @@ def test_a_line_without_a_sku_is_the_item_of_its_name(mine):
     }
 
 
+def test_a_product_that_is_paid_for_may_be_called_a_return(mine):
+    outcome = mine("Order,Item,Amount\n1,Ferry (Return),9\n1,Map (free),0\n", "--json")
+    assert ["Ferry (Return)", "Map (free)"] in [one["items"] for one in records(outcome.out)]
+
+
+def test_a_customer_on_first_lines_is_not_taken_for_the_receipt(mine):
+    row = lambda n, at, i: [f"K{n}", *first(at, f"C{n}", when(n)), i]  # noqa: E731
+    assert "basket = Kuitti" in mine(lines("Kuitti,Asiakas,Date,Item", row)).err
+
+
 def test_a_name_with_a_comma_is_no_list(mine):
     content = 'Order,Item\n1,"Jeans, slim"\n2,"Jeans, wide"\n3,"Shirt, slim"\n4,Jeans\n'
     assert len(records(mine(content, "--json").out)) == 4
@@ -379,6 +406,8 @@ SHARED = lines("Ticket,Zweig,Item", lambda n, _, i: [n // 2, "ab"[n % 2], i])
         (rows("Order,Items", lambda n, b: [n, json.dumps([{"sku": b[0]}])]), "lists or JSON"),
         (one_hot(1, 0).partition("\n")[2].replace(",", " "), "the items are only flags"),
         (lines("A,B,C", lambda n, at, i: [n, PRICES[i], 20 + (n + at) % 7]), "looks like a table"),
+        (lines("Order,Item", lambda n, _, i: [n, f"sku={i};qty={n}"]), "whole order lines"),
+        (lines("Order,Item", lambda n, _, i: [f"{1 + n // 9}E+17", i]), "spreadsheet has rounded"),
         (SHARED, "differ in Zweig, as if stores or tills shared numbers"),
         (lines("Ticket,Time,Item", lambda n, at, i: [n * 9 + at, when(n), i]), "number the lines"),
         (
@@ -386,7 +415,7 @@ SHARED = lines("Ticket,Zweig,Item", lambda n, _, i: [n // 2, "ab"[n % 2], i])
             "do not clearly continue the receipt above",
         ),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_reading_that_the_data_contradicts_is_refused_with_its_cause(mine, content, cause):
     outcome = mine(content)
@@ -397,6 +426,14 @@ def test_a_reading_that_the_data_contradicts_is_refused_with_its_cause(mine, con
 def test_replay_is_checked_too_and_the_user_may_overrule_the_check(mine, tmp_path):
     assert "in 9 baskets" in mine(MERGED, "--column", "store=").out
     assert "an hour apart" in basketwatch("replay", tmp_path / "export.csv", "--out", tmp_path).err
+
+
+def test_replay_takes_no_json_for_an_item(tmp_path):
+    content = rows("Order,Date,Items", lambda n, b: [n, when(n), json.dumps([{"sku": b[0]}])])
+    (path := tmp_path / "export.csv").write_text(content, encoding="utf-8")
+    outcome = basketwatch("replay", path, "--out", tmp_path / "out")
+    assert outcome.status == 1
+    assert "lists or JSON among the items" in outcome.err
 
 
 def test_the_user_settles_whether_a_column_is_the_store(mine):

@@ -44,8 +44,7 @@ def of_line_items(
     if not rows.tables[0].origin:  # If a row is a basket, it counts even if it is empty.
         _leave_out(rows, item.is_null(), f"{rows.columns['item']} is empty", note)
     rows.refuse_problems()
-    if "item" not in layout.named or rows.tables[0].origin:
-        checks.items(name, rows.frame["item"], "Name the column of items with `--item COL`")
+    checks.item_column(rows, settings.columns)
     names = checks.names(rows, settings.columns)
     rows.frame = rows.frame.drop("problem", "name", strict=False)
     if "time" in rows:

@@ -9,7 +9,7 @@ DATE = (
     r"^((19|20)\d\d[-./年]\d\d?[-./月]\d\d?|\d\d?[-.]\d\d?[-.](19|20)\d\d|\d\d?/\d\d?/\d\d(\d\d)?"
     r"|\d\d?[- ][A-Z][a-z]{2}[- ]\d\d(\d\d)?|[A-Z][a-z]{2,8} \d\d?, \d{4})($|[ T,日])"
 )
-CLOCK = r"(^|[ T])\d\d?:\d\d(:[\d.,]+)? ?([-+A-Z][-+\w: ]{0,8}|[ap]m)?$"
+CLOCK = r"(^|[ T])\d\d?:\d\d(:[\d.,]+)? ?([-+A-Z][-+\w: ]{0,8}|[ap]\.?\s?m\.?)?$"
 WHEN = f"{DATE}|^{CLOCK}"
 NUMBER = r"^[-+($€£¥ ]*\d[\d.,]*[ $€£)]*$"
 FIGURE = rf"^[-+($€£¥ ]*\d*[.,](\d\d|[1-9])[ $€£)]*$|{WHEN}"
@@ -24,7 +24,7 @@ UNSOLD = (
     r"(void(ed)?|cancel(l?ed|l?ation)?|deleted|refund(ed)?|return(ed)?|failed|declined|erstattet"
     r"|storn(o|iert|ierung)|retoure|annul(é|ée|e|lat[oa])|rembours[ée]e?|geannuleerd|devuelt[oa]"
     r"|(anul|cancel|reembols)ad[oa]|(di)?batal(kan)?|отмен\w+|возврат|已?取消|已退款"
-    r"|キャンセル|返品)"
+    r"|reembolso|devoluci[oó]n|キャンセル|返品)"
 )
 """A word that says that nothing was bought."""
 TOTAL = r"(?i)^\s*(grand |sub ?)?(totals?|sum|summe):?\s*$"

@@ -104,12 +104,20 @@ def _grows(sold: pl.DataFrame, role: str, power: int) -> bool:
     return bool(usual.sort("item", "quantity").select(near.mean() > 0.6).item())
 
 
+def item_column(rows: Rows, named: Collection[str]) -> None:
+    """A column that the user named is trusted, unless its cells were taken apart."""
+    if "item" not in named or rows.tables[0].origin:
+        items(rows.tables[0].name, rows.frame["item"], "Name the column of items with `--item COL`")
+
+
 def items(name: str, codes: pl.Series, advice: str) -> None:
-    """Dates, times, flags and lists are not what a shop sells."""
+    """Dates, times, flags, lists and records such as "sku:T1|qty:2" are not what a shop sells."""
     codes = codes.head(_ENOUGH).cast(pl.String).drop_nulls()
     dated = codes.filter(codes.str.contains(cells.WHEN))
     nested = codes.filter(codes.str.contains(r"""^[\[{]\s*\{?\s*["']"""))
-    for what, found in ("dates or times", dated), ("lists or JSON", nested):
+    records = codes.filter(codes.str.contains(r"(?i)[|;]\s*(quantity|qty|total)\s*[:=]\s*\d"))
+    kinds = {"dates or times": dated, "lists or JSON": nested, "whole order lines": records}
+    for what, found in kinds.items():
         if len(found) > len(codes) / 50:
             raise ValueError(f"{name}: there are {what} among the items, as {found[0]!r}. {advice}")
     if cells.share(codes, cells.FLAG) == 1 and cells.share(codes, r"(?i)^(true|yes)$|^0"):

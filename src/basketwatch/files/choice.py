@@ -173,7 +173,8 @@ def _basket(choice: Choice, layout: Layout) -> None:
             full = [n for n in full if choice.distinct(n, *when) == choice.distinct(n)]
             choice.fill("basket", sorted(full, key=choice.distinct)[-1:])
     elif names := [n for n in choice.free if sample[n].n_unique() > 2 and is_receipt(n)]:
-        roles["basket"] = max(names, key=choice.distinct)
+        # A blank is no receipt: if it counted, a customer on first lines only would be the finest.
+        roles["basket"] = max(names, key=lambda name: sample[name].drop_nulls().n_unique())
     elif "customer" in roles and choice.filling("date", "time"):
         roles["basket"] = roles["customer"]
 

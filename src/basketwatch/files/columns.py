@@ -148,7 +148,7 @@ _CURRENCY = "currency(code)? wahrung devise moneda"
 _RECEIPT = _codes(
     "receipt basket transaction invoice order ticket|bill|check|cart sale|txn|trans "
     "(kassen)?bon|beleg|rechnungs?|bestell(ung)?|commande|factur[ae]|pedido|scontrino|ordine|"
-    "recibo|transaksi|чек|レシート|伝票|取引|注文|订单"
+    "orden|recibo|transaksi|чек|レシート|伝票|取引|注文|订单"
 )
 
 LINE_ITEMS = Layout(

@@ -15,6 +15,7 @@ from basketwatch.files.tables import SAMPLE
 _APART = 6 * times.HOUR
 _NOT_SO = rf"{cells.NO}|(?i)^(no[nt]?[ _-]|000[01]-)|par[tc]i[ae]l|partly|teil|request|pending"
 _UNSOLD = rf"(?i)(^|[\W_]){cells.UNSOLD}($|\s*[-(:,/]|[ _](by|in|order|item|line|sale))"
+_MARKED_NAME = rf"(?i)\S\s*[(\[]{cells.UNSOLD}[)\]]$"
 _INSTANT = r"^\d{9}|^\d+[.,]\d+$"
 """A date and time in one number."""
 _SOUND = pl.col("problem").is_null()
@@ -68,6 +69,7 @@ def read(tables: Tables, settings: FileSettings, note: Note) -> Rows:
     checks.money(rows, settings.columns, note)
     if rows.frame["price"].count():
         rows.put(amount=pl.coalesce("amount", pl.col("price") * pl.col("quantity").fill_null(1)))
+    _cancel_by_name(rows, note)
     for role in refunds:
         _refund(rows, role, note)
     rows.frame = rows.frame.drop("price", "total", *refunds, strict=False)
@@ -154,6 +156,20 @@ def _cancel(rows: Rows, role: str, named: Collection[str], note: Note, *, sparse
         marked = marked.any().over(receipt) if whole else marked
         _unsell(rows, marked, f"{name} is {columns.listed(marks, 2)}", note)
     rows.frame = rows.frame.drop(role)
+
+
+def _cancel_by_name(rows: Rows, note: Note) -> None:
+    """Some tills, such as Square's, mark a voided line only in its name: "Tea (Voided)".
+
+    Any other word must come with an amount of 0, since "Ferry (Return)" is a product.
+    """
+    for role in (role for role in ("item", "name") if role in rows.columns):
+        texts = rows.distinct(role)
+        if len(marks := texts.filter(texts.str.contains(_MARKED_NAME))):
+            voids = marks.filter(marks.str.contains(r"(?i)void(ed)?.$"))
+            free = pl.col(role).is_in(marks.to_list()) & (pl.col("amount") == 0)
+            marked = (pl.col(role).is_in(voids.to_list()) | free).fill_null(False)
+            _unsell(rows, marked, f"the name in {rows.columns[role]} says so", note)
 
 
 def _receipt(rows: Rows) -> list[str]:

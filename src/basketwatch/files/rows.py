@@ -13,7 +13,7 @@ from basketwatch.files.tables import Table
 Tables = Sequence[tuple[Table, Roles]]
 
 _GROUPED = r"^\d{1,3}(?:[,.\s]\d{3}){3,4}$"
-_ROUNDED = r"^\d[.,]\d+E\+\d\d$"
+_ROUNDED = r"^\d(?:[.,]\d+)?E\+\d\d$"
 
 
 class Rows:

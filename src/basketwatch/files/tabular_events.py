@@ -37,6 +37,7 @@ def sales(
     times.convert(rows, settings.dates, timezone_of)
     sound = copy(rows)
     sound.frame = rows.frame.filter(pl.col("problem").is_null())
+    checks.item_column(sound, settings.columns)
     line_items.into_receipts(sound, settings.columns, note)
     frame = sound.frame.with_columns(start=pl.col("time").min().over("receipt"))
     order = ["start", "store", "basket", "receipt", "item", "epc", "quantity", "amount"]

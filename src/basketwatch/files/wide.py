@@ -17,6 +17,8 @@ _NO_LIST = r"""["']\s*:|^[\[(][^"']*[\])] """
 """A JSON object, or a name such as "[A1] Chair [red]"."""
 _TIMES = r"(^|[,;|+\n] ?)\d+ ?[x\u00d7] "
 """The quantity in "2 x tea"."""
+_NAME_IN_RECORD = r"(?i)(?:^|\|)name:\s*([^|]*[^|\s])"
+"""The product in WooCommerce's "name:Tea|sku:T1|quantity:2"."""
 _NO_PRODUCT = ".*(items|products|count|size|total|sum|id|day|hour|week|month|quarter|rating|score)"
 _NO_PRODUCT += " (n|no|num|qty|quantity|age|gender|sex|class|label|cluster|segment|group|region)"
 
@@ -130,7 +132,7 @@ def numbered(header: Sequence[str], *, strictly: bool) -> Spread | None:
     for stem, run in runs.items():
         fills = not strictly and len(run) >= max(len(header) - 2, 3)
         if len(run) > 1 and (fills or columns.place(stem, columns.LINE_ITEMS.usual["item"])):
-            return Spread(run, cells.unfilled(CELL))
+            return Spread(run, CELL.str.extract(_NAME_IN_RECORD).fill_null(cells.unfilled(CELL)))
     return None
 
 
