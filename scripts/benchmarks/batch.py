@@ -1,7 +1,8 @@
 """`mine`, from Python lists to a result, beside pyfim and rusket.
 
 An answer is the number of patterns and a checksum of their items and counts. Each peer is timed
-with both of its algorithms, and the faster counts.
+with both of its algorithms, and the faster counts. On sparse data rusket's Eclat takes many times
+as long as its FP-growth, so it runs only on dense data.
 """
 
 import math
@@ -15,6 +16,8 @@ import numpy as np
 
 from benchmarks.harness import Case
 
+ALGORITHMS = "fpgrowth", "eclat"
+DENSE = "mushroom", "chess"
 ONE_CLASS = [("retail", 10), ("T10I4D100K", 20), ("mushroom", 600), ("chess", 1_900)]
 OTHER_SIZES = [
     ("retail", 4),
@@ -106,10 +109,10 @@ def from_frame(data, name, min_count, library, stopwatch):
     return answer(((one.items, one.count) for one in patterns), baskets)
 
 
-def by_faster_algorithm(work, stopwatch):
+def by_faster_algorithm(work, stopwatch, algorithms=ALGORITHMS):
     """Time each algorithm once, and the faster one again for about a second. Give its result."""
     seconds = {}
-    for algorithm in ("fpgrowth", "eclat"):
+    for algorithm in algorithms:
         result, started = None, time.perf_counter()
         with stopwatch:
             result = work(algorithm)
@@ -142,7 +145,10 @@ def with_rusket(data, name, min_count, objects, stopwatch):
         return found, found["itemsets"].tolist() if objects else None
 
     work("eclat", [[0]] * min_count)  # It imports pandas and SciPy on first use.
-    found, _ = by_faster_algorithm(work, stopwatch)
+    algorithms = ALGORITHMS if name in DENSE and not objects else ALGORITHMS[:1]
+    found, _ = by_faster_algorithm(work, stopwatch, algorithms)
+    if len(found) > 500_000:
+        return None  # Reading them would take most of the suite's time.
     counts = (found["support"] * len(baskets)).round().astype(int).tolist()
     return answer(zip(found["itemsets"].tolist(), counts, strict=True), baskets)
 
