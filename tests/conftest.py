@@ -23,7 +23,7 @@ settings.load_profile("seeded")
 
 
 _SECOND_BROKER = ("test_clients", "test_crashes", "test_outages", "test_lost_state", "test_group")
-_LONGEST_FIRST = ("three brokers", "broker 1", "broker 2", "test_compiled", "test_page")
+_LONGEST_FIRST = ("three brokers", "broker 1", "broker 2", "test_page", "test_seeds")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -45,6 +45,14 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: places.get(group(item), len(places)))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group(item).replace(" ", "-")))
+
+
+@pytest.fixture(autouse=True)
+def _no_page_unless_marked(request, monkeypatch):
+    """A small replay spends most of its time on dashboard.html, which few tests look at."""
+    if not request.node.get_closest_marker("page"):
+        target = "basketwatch.web.report.ReportFile.write"
+        monkeypatch.setattr(target, lambda _, path, history: path.touch())
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,8 @@ from scripts.benchmarks import recount
 from tests.cli.commands import Replayed, basketwatch
 from tests.visits.scenes import in_order, sale, stay, void
 
+pytestmark = pytest.mark.page
+
 RESULTS = [
     "alerts.jsonl",
     "dashboard.html",

@@ -91,6 +91,7 @@ def test_strict_mode_rejects_a_sale_that_contradicts_the_assortment(replay):
     assert reject["source"].endswith(f"sales.csv:{len(FILES['sales.csv'].splitlines())}")
 
 
+@pytest.mark.page
 def test_a_size_that_was_tried_and_another_that_was_bought_reach_the_report(replay, tmp_path):
     fitting = in_order(*(stay(tag, 33_600, 33_660) for tag in ("J-M#1", "J-L#1")))
     [visit] = [t for t in replay(CATALOG, events=fitting).transactions if t["id"] == "2"]

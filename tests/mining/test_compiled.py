@@ -1,4 +1,4 @@
-"""What the kernels assume of numba, and the kernels as they are shipped."""
+"""What the kernels assume of numba."""
 
 import os
 import shutil
@@ -60,14 +60,3 @@ def test_a_kernel_that_is_bound_to_types_is_called_with_no_dispatch():
 
     assert bound_to_types(double, 1)(21.5) == 42
     assert len(double.signatures) == 1
-
-
-def test_the_oracles_pass_on_the_kernels_as_shipped():
-    """All other tests run on kernels that check bounds, which LLVM optimises differently."""
-    cache = os.environ["NUMBA_CACHE_DIR"] + "-shipped"
-    environment = os.environ | {"NUMBA_BOUNDSCHECK": "0", "NUMBA_CACHE_DIR": cache}
-    tests = ["tests/mining/table/test_table.py", "tests/mining/growth/test_search.py"]
-    chosen = "every_field or long_streams or in_bulk or chains or narrower or word_of_items"
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *tests]
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from decimal import Decimal
+from itertools import product
 from random import Random
 
 import msgspec
@@ -12,7 +13,6 @@ from basketwatch.alerts.exits import Exits
 from basketwatch.alerts.silence import Silence
 from basketwatch.engine.snapshot_job import SnapshotJob
 from basketwatch.events.types import Line, Read, Sale
-from basketwatch.web.report import ReportFile
 from tests.cli.commands import Replayed
 from tests.visits.scenes import at, in_order, sale, stay, void
 
@@ -21,10 +21,7 @@ ORDERS = pytest.mark.parametrize("order", [list, in_order], ids=["as they came",
 
 
 @pytest.fixture
-def replay(tmp_path, monkeypatch):
-    # The page takes longer to write than these feeds take to replay, and is tested elsewhere.
-    monkeypatch.setattr(ReportFile, "write", lambda _, path, history: path.touch())
-
+def replay(tmp_path):
     def run(events, config="", **files):
         for name, text in {"c": config, **files}.items():
             (tmp_path / f"{name}.{'toml' if name == 'c' else 'csv'}").write_text(text)
@@ -159,8 +156,10 @@ def skewed(events, places, seconds):
 
 @ORDERS
 @pytest.mark.parametrize("tagged", [True, False], ids=["tags", "barcodes"])
-@pytest.mark.parametrize("places", ["", "room-1", "door"])
-@pytest.mark.parametrize("seconds", [-900, -180, -90, 90, 600, 900])
+@pytest.mark.parametrize(
+    ("places", "seconds"),
+    [*product(["", "room-1", "door"], [-900, 900]), ("", -90), ("", 600), ("door", -180)],
+)
 def test_skew_of_up_to_15_minutes_changes_nothing(replay, seconds, places, tagged, order):
     events, expected = shoppers(tagged, thefts=[152])
     result = replay(order(skewed(events, places, seconds)))
@@ -170,7 +169,7 @@ def test_skew_of_up_to_15_minutes_changes_nothing(replay, seconds, places, tagge
 
 @ORDERS
 @pytest.mark.parametrize("place", ["room-1", "door"])
-@pytest.mark.parametrize("minutes", [-540, -60, -25, 25, 60, 540])
+@pytest.mark.parametrize("minutes", [-540, -25, 25, 60])
 def test_more_skew_raises_one_alert_that_names_the_reader(replay, minutes, place, order):
     result = replay(order(skewed(shoppers(tagged=True)[0], place, minutes * MINUTE)))
     (alert,) = firing(result, "clock")

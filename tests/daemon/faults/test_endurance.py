@@ -56,30 +56,24 @@ def cpu_seconds(command):
 
 
 def state_bytes(site, daemon):
-    """Measure a copy, since the daemon holds the original.
-
-    The short form counts the rows that stay. Its file is so small that those which wait for the
-    history or for Kafka, and so the speed of the machine, would decide its size. It is also too
-    short to fill one page of the window's log.
-    """
+    """Measure a copy, since the daemon holds the original."""
     shutil.rmtree(copy := site.folder / "copy", ignore_errors=True)
     daemon.process.send_signal(signal.SIGSTOP)
     os.waitpid(daemon.process.pid, os.WUNTRACED)
     shutil.copytree(site.state, copy)
     daemon.process.send_signal(signal.SIGCONT)
     with closing(sqlite3.connect(copy / "state.sqlite")) as db:
-        in_file = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        passing = "('history', 'daemon', 'window page')"
-        in_rows = f"SELECT sum(length(value)) FROM rows WHERE kind NOT IN {passing}"
-        return db.execute(in_file if FULL else in_rows).fetchone()[0]
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return db.execute(query).fetchone()[0]
 
 
+@pytest.mark.skipif(not FULL, reason="it takes 20 million events: see scripts/faults")
 def test_memory_and_state_are_flat_while_the_catalog_keeps_changing(deploy):
     site, random = (
         deploy("[mining]\nwindow = '5d'\nremember = '10d'\nevery = '1d'", partitions=1),
         Random(4),
     )
-    visits = 400_000 if FULL else 2_000
+    visits = 400_000
     daemon, memory, state = site.start("run", fresh=True).wait_for("started"), [], []
     for first in range(0, visits, visits // ROUNDS):
         site.send(

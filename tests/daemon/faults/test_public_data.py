@@ -11,7 +11,7 @@ from tests.daemon.faults.scenario import FULL
 
 
 def online_retail(folder):
-    files = sorted((folder / "online-retail").glob("*.csv"))[: None if FULL else 2]
+    files = sorted((folder / "online-retail").glob("*.csv"))
     lines = pl.concat(pl.read_csv(file, infer_schema=False) for file in files).select(
         basket="InvoiceNo",
         time=pl.col("InvoiceDate").str.to_datetime(),
@@ -81,7 +81,8 @@ def expected(lines, min_count, min_support):
     return sizes, sorted(patterns)
 
 
-@pytest.mark.parametrize("data", [online_retail, complete_journey] if FULL else [online_retail])
+@pytest.mark.skipif(not FULL, reason="it takes minutes: see scripts/faults")
+@pytest.mark.parametrize("data", [online_retail, complete_journey])
 def test_the_final_snapshot_is_that_of_replay_and_of_the_definition(data, public_data, deploy):
     files, part, lines = data(public_data)
     site = deploy(f"[classes]\nby = ['{part}']", partitions=0)

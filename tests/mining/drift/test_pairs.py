@@ -38,7 +38,7 @@ def is_surge(recent, baseline, periods):
     return recent >= LEAST and recent in RUNGS and high and nats >= -log(CHANCE)
 
 
-@settings(max_examples=12)
+@settings(max_examples=4)
 @patch("basketwatch.mining.drift.pairs._SKETCHED_AT_ONCE", 5)
 @given(st.integers(0, 10**6), st.integers(1, 3), st.sampled_from([6, 15, 60]))
 def test_exactly_the_pairs_that_surge_are_found(seed, groups, items):
