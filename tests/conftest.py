@@ -11,6 +11,8 @@ ROOT = Path(__file__).parent.parent
 # Kernels do not check bounds in production. Tests compile their own, which do.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".cache" / "numba"))
+# The tests' frames are tiny and their processes many, so more threads only wait for each other.
+os.environ.setdefault("POLARS_MAX_THREADS", "1")
 
 settings.register_profile(
     "seeded",

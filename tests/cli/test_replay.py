@@ -13,8 +13,6 @@ from scripts.benchmarks import recount
 from tests.cli.commands import Replayed, basketwatch
 from tests.visits.scenes import in_order, sale, stay, void
 
-pytestmark = pytest.mark.page
-
 RESULTS = [
     "alerts.jsonl",
     "dashboard.html",
@@ -62,6 +60,7 @@ def test_the_options_set_the_window_the_thresholds_and_the_snapshots(tmp_path):
     assert {items: p["count"] for items, p in replayed.patterns.items()} == {"cap": 4}
 
 
+@pytest.mark.page
 def test_a_class_that_no_sale_has_and_an_empty_result_are_explained(tmp_path):
     path = written(tmp_path / "events.jsonl", [sale("1", 0, "cap")])
     _, shown, told = Replayed(tmp_path / "out", path, "--class", "chanel").outcome
@@ -70,6 +69,7 @@ def test_a_class_that_no_sale_has_and_an_empty_result_are_explained(tmp_path):
     assert "lower `--min-count`" in told
 
 
+@pytest.mark.page
 def test_a_bad_message_is_one_reject_with_its_place_and_on_request_its_bytes(tmp_path, monkeypatch):
     future = encode(sale("1", 10**10, "cap"))
     events = [b"\xff", sale("2", 0, "cap"), b"[1, 2]", future]
@@ -102,6 +102,7 @@ def test_reads_and_receipts_in_two_files_give_what_one_file_does(tmp_path):
     assert apart.snapshots[-1] == together.snapshots[-1]
 
 
+@pytest.mark.page
 def test_the_names_in_line_items_are_shown_but_not_published(tmp_path):
     lines = "receipt,date,ean,description\n1,2026-03-01,4006381333931,Felt pen\n"
     (tmp_path / "sales.csv").write_text(lines)
@@ -161,6 +162,7 @@ def assert_as_recounted(replayed, lines):
     assert recount.published(len(replayed.transactions), final) == expected
 
 
+@pytest.mark.page
 def test_online_retail_by_country_equals_an_independent_count(public_data, tmp_path):
     paths = sorted(public_data.glob("online-retail/2011-0[12]-*.csv"))[20:]
     replayed = Replayed(tmp_path, *paths, "--class", "country", "--every", "30d")

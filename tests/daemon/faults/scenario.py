@@ -6,12 +6,15 @@ from collections import Counter
 from functools import cache
 from itertools import pairwise
 
+import pytest
+
 from basketwatch.events.formats.native import encode
 from basketwatch.events.types import Read
 from basketwatch.simulator.chain import Chain
 from basketwatch.simulator.planted import Combination
 
 FULL = os.environ.get("FAULTS") == "full"
+only_in_full = pytest.mark.skipif(not FULL, reason="it is slow: see scripts/faults")
 """`scripts/faults` runs these tests in full. Otherwise they take their short form."""
 
 CHAIN = Chain(seed=3, stores=4 if FULL else 2, shoppers=300 if FULL else 40)

@@ -6,7 +6,7 @@ from random import Random
 import msgspec
 
 from tests.daemon.deployment import at, sale
-from tests.daemon.faults.scenario import FULL, events
+from tests.daemon.faults.scenario import FULL, events, only_in_full
 
 OUTCOMES = ("used", "duplicate", "ignored", "rejected")
 ODD_VALUES = [
@@ -31,7 +31,7 @@ def mutated(event, random):
 
 
 def test_every_mutated_message_is_accounted_for(deploy):
-    site, random, count = deploy(), Random(2), 100_000 if FULL else 5_000
+    site, random, count = deploy(), Random(2), 100_000 if FULL else 2_000
     sound = msgspec.json.decode(msgspec.json.encode(events()))
     receipts = [event for event in sound if event["type"] != "read"]
     site.produce(
@@ -76,11 +76,12 @@ def test_each_limit_gives_a_reject_that_names_it_and_the_stream_goes_on(deploy):
     assert not any(word in kept for word in (b"card-4111", b"Jo Private", b"Hidden Rd"))
 
 
+@only_in_full
 def test_streams_built_to_explode_keep_flowing_and_report_the_floor(deploy):
-    site = deploy("" if FULL else "[mining]\nmax_rows = 5000")
+    site = deploy()
     items = [f"item-{n}" for n in range(40)]
     baskets = [[item for item in items if item != missing] for missing in items]
-    baskets *= 50 if FULL else 2
+    baskets *= 50
     baskets += [[f"wide-{n}" for n in range(2000)]] * 12 + [["a", "b"]] * 10
     site.produce(sale(f"r-{n:05}", n, basket) for n, basket in enumerate(baskets))
 

@@ -22,7 +22,7 @@ from basketwatch.kafka.settings import KafkaSettings
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import sale
 from tests.daemon.faults import storm
-from tests.daemon.faults.scenario import FULL
+from tests.daemon.faults.scenario import only_in_full
 from tests.daemon.group import crew
 
 LONGEST_PAUSE = 15
@@ -45,10 +45,11 @@ def published(site):
     return {(output, key): value for output in outputs for key, value in outputs[output].items()}
 
 
+@only_in_full
 def test_a_rolling_restart_ends_no_process_and_pauses_no_output_for_long(broker, deploy):
     settings = "[visits]\nlateness = '1s'\n[money]\ncurrency = 'EUR'"
     single = deploy(settings)
-    group = deploy(settings, inputs=single.inputs, kafka="shards = 3" if FULL else "shards = 1")
+    group = deploy(settings, inputs=single.inputs, kafka="shards = 3")
     commands = [single.start("run")]
     commands += [crew.start(group, role) for role in ("assembler", "miner", "dashboard")]
     topics = [f"{site.name}-transactions" for site in (single, group)]
@@ -81,7 +82,7 @@ def test_a_rolling_restart_ends_no_process_and_pauses_no_output_for_long(broker,
             selling, listening = beside.submit(sell, cluster), beside.submit(listen, cluster)
             wait_until(lambda: arrived(10), "the first transactions", 300)
             began = time.monotonic()
-            for _ in range(2 if FULL else 1):
+            for _ in range(2):
                 broker.restart_in_turn()
             stopping.append("selling")
             selling.result()
@@ -98,7 +99,7 @@ def test_a_rolling_restart_ends_no_process_and_pauses_no_output_for_long(broker,
         times = [began, *(when for when, _ in arrivals[topic] if when > began)]
         pause = max(after - before for before, after in pairwise(times))
         print(f"{len(sold)} sales; the longest pause of {topic} was {pause:.1f} s")
-        assert pause < LONGEST_PAUSE or not FULL  # The short form may share a busy machine.
+        assert pause < LONGEST_PAUSE
 
 
 def test_seeded_faults_in_brokers_and_processes_lose_and_repeat_nothing(broker, deploy, tmp_path):

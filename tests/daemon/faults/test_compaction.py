@@ -4,8 +4,6 @@ import time
 from contextlib import closing
 from random import Random
 
-import pytest
-
 from basketwatch.config import load
 from basketwatch.daemon.needs import Needs
 from basketwatch.kafka.changelog import Changelog
@@ -13,7 +11,7 @@ from basketwatch.kafka.cluster import Cluster
 from basketwatch.kafka.publisher import Outbox, Publisher
 from basketwatch.ledger import Change
 from tests.daemon.broker import wait_until
-from tests.daemon.faults.scenario import FULL
+from tests.daemon.faults.scenario import only_in_full
 
 EAGER_CLEANING = {
     "cleanup.policy": "compact",
@@ -23,7 +21,7 @@ EAGER_CLEANING = {
 }
 
 
-@pytest.mark.skipif(not FULL, reason="it waits half a minute for the cleaner: see scripts/faults")
+@only_in_full
 def test_a_group_loads_its_state_from_a_topic_that_has_been_compacted(deploy):
     site, random, expected, written = deploy(), Random(0), {}, 0
     site.create(topic := f"{site.name}-state", **EAGER_CLEANING)

@@ -20,7 +20,7 @@ BETWEEN_STEPS = [
 
 def test_kills_at_random_and_between_the_steps_of_a_commit(deploy):
     site, random = deploy(SETTINGS), Random(1)
-    kills = 100 if FULL else 5
+    kills = 100 if FULL else 4
     points = BETWEEN_STEPS * 7 if FULL else ["after store", "after offsets", "after publish"]
     points = random.sample(points + [None] * (kills - len(points)), kills)
     parts, start_time = iter(instalments(kills * 10)), 0

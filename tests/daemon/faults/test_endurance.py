@@ -19,7 +19,7 @@ from basketwatch.events.formats.native import encode
 from basketwatch.events.types import Line, Read, Sale
 from basketwatch.settings import DAY
 from basketwatch.simulator.chain import Chain
-from tests.daemon.faults.scenario import FULL
+from tests.daemon.faults.scenario import FULL, only_in_full
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -67,7 +67,7 @@ def state_bytes(site, daemon):
         return db.execute(query).fetchone()[0]
 
 
-@pytest.mark.skipif(not FULL, reason="it takes 20 million events: see scripts/faults")
+@only_in_full
 def test_memory_and_state_are_flat_while_the_catalog_keeps_changing(deploy):
     site, random = (
         deploy("[mining]\nwindow = '5d'\nremember = '10d'\nevery = '1d'", partitions=1),

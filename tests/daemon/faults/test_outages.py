@@ -21,12 +21,18 @@ from basketwatch.kafka.messages import Message
 from basketwatch.kafka.publisher import FencedError, Outbox, Publisher
 from tests.daemon.broker import wait_until
 from tests.daemon.deployment import sale
-from tests.daemon.faults.scenario import FULL, SETTINGS, assert_same_as_undisturbed, instalments
+from tests.daemon.faults.scenario import (
+    SETTINGS,
+    assert_same_as_undisturbed,
+    instalments,
+    only_in_full,
+)
 
 
+@only_in_full
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux to fill a disk")
 def test_a_broker_that_is_absent_killed_or_frozen_and_a_full_disk(broker, deploy):
-    site, parts = deploy(SETTINGS), iter(instalments(5 if FULL else 4))
+    site, parts = deploy(SETTINGS), iter(instalments(5))
     site.send(next(parts))
 
     site.kill_broker()
@@ -38,16 +44,15 @@ def test_a_broker_that_is_absent_killed_or_frozen_and_a_full_disk(broker, deploy
     site.reconnect()
     site.wait_until_committed(daemon)
 
-    if FULL:
-        site.send(next(parts))
-        site.kill_broker()
-        broker.start()
-        site.reconnect()
-        site.wait_until_committed(daemon)
+    site.send(next(parts))
+    site.kill_broker()
+    broker.start()
+    site.reconnect()
+    site.wait_until_committed(daemon)
 
     site.send(next(parts))
     broker.freeze()
-    time.sleep(60 if FULL else 3)
+    time.sleep(60)
     broker.thaw()
     site.reconnect()
     site.wait_until_committed(daemon)

@@ -7,7 +7,7 @@ from fractions import Fraction
 import polars as pl
 import pytest
 
-from tests.daemon.faults.scenario import FULL
+from tests.daemon.faults.scenario import only_in_full
 
 
 def online_retail(folder):
@@ -81,7 +81,7 @@ def expected(lines, min_count, min_support):
     return sizes, sorted(patterns)
 
 
-@pytest.mark.skipif(not FULL, reason="it takes minutes: see scripts/faults")
+@only_in_full
 @pytest.mark.parametrize("data", [online_retail, complete_journey])
 def test_the_final_snapshot_is_that_of_replay_and_of_the_definition(data, public_data, deploy):
     files, part, lines = data(public_data)

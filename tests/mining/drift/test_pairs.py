@@ -38,8 +38,8 @@ def is_surge(recent, baseline, periods):
     return recent >= LEAST and recent in RUNGS and high and nats >= -log(CHANCE)
 
 
-@settings(max_examples=4)
 @patch("basketwatch.mining.drift.pairs._SKETCHED_AT_ONCE", 5)
+@settings(max_examples=12)
 @given(st.integers(0, 10**6), st.integers(1, 3), st.sampled_from([6, 15, 60]))
 def test_exactly_the_pairs_that_surge_are_found(seed, groups, items):
     random, miner = Random(seed), Miner(timedelta(seconds=6 * SPAN), 10**6)
