@@ -3,7 +3,7 @@
 Both topics are keyed by store, so one stateful function sees a store's reads and receipts. That is
 its faster way: `session_window` would need a repartition by room. It keeps its state in RocksDB
 with no changelog topic, and publishes each transaction at least once. It does not mine, raise
-alerts, keep a history, or judge signal strengths and clocks, so a few transactions differ.
+alerts, keep a history, or learn of stock and clocks, so a few transactions differ.
 """
 
 import json
@@ -16,6 +16,7 @@ from kafka import KafkaConsumer
 from basketwatch.config import Config
 from basketwatch.master.catalog import Catalog
 from basketwatch.master.data import MasterData
+from basketwatch.visits.stock import FAINT
 
 CONFIG = Config()
 VISITS, CATALOG = CONFIG.visits, Catalog(CONFIG.items, CONFIG.money, MasterData())
@@ -28,7 +29,7 @@ def item_of(code, tag):
 
 
 def join(event, state):
-    """A room's state is its stays by tag, each as [first read, last read, reads, item]."""
+    """A room's state is its stays by tag: [first read, last read, reads, item, best RSSI]."""
     now = datetime.fromisoformat(event["time"]).timestamp()
     if event["type"] == "sale":
         return sell(event, now, state)
@@ -38,22 +39,23 @@ def join(event, state):
         stays = {}
     stay = stays.get(tag)
     if stay and now - stay[1] <= VISITS.silence:
-        stay[1:3] = now, stay[2] + 1
+        stay[1:3], stay[4] = (now, stay[2] + 1), max(stay[4], event["rssi"])
     else:
         if stays and now - max(other[1] for other in stays.values()) > VISITS.silence:
             state.set("fittings", state.get("fittings", []) + fittings_of(room, stays))
             stays = {}
-        stays[tag] = [now, now, 1, item_of(event.get("item"), tag)]
+        stays[tag] = [now, now, 1, item_of(event.get("item"), tag), event["rssi"]]
     state.set(room, stays)
     return []
 
 
 def fittings_of(room, stays):
     """Put the stays that count, and overlap, together."""
-    fittings = []
-    for tag, (first, last, reads, item) in sorted(stays.items(), key=lambda pair: pair[1][0]):
+    fittings, weakest = [], max(stay[4] for stay in stays.values()) - FAINT
+    for tag, (first, last, reads, item, rssi) in sorted(stays.items(), key=lambda s: s[1][0]):
         if (
             item
+            and rssi >= weakest
             and reads >= VISITS.min_reads
             and VISITS.min_dwell <= last - first <= VISITS.max_dwell
         ):
@@ -79,9 +81,11 @@ def sell(sale, now, state):
     fittings = sorted((one for one in fittings if one not in unclaimed), key=lambda f: -f["end"])
     items, claimed = {item_of(line.get("item"), line.get("epc")) for line in lines}, []
     for line in lines:
-        item = item_of(line.get("item"), line.get("epc"))
-        found = [one for one in fittings if line.get("epc") in one["tags"]]
-        found = found or [one for one in fittings if item in one["tags"].values()]
+        if tag := line.get("epc"):
+            found = [one for one in fittings if tag in one["tags"]]
+        else:
+            item = item_of(line["item"], None)
+            found = [one for one in fittings if item in one["tags"].values()]
         claimed += found[:1]
     state.set("fittings", [one for one in fittings if one not in claimed])
     visits = [(one["id"], (), [one]) for one in unclaimed] + [(sale["id"], items, claimed)] * bool(
