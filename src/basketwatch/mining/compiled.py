@@ -41,7 +41,7 @@ class _Announcement(event.Listener):  # type: ignore[misc]
         if not self.made and module.startswith("basketwatch."):
             self.made = True
             logging.getLogger("basketwatch.compile").info(
-                "Compiling mining kernels, for up to 40 seconds. They are kept for next time."
+                "Compiling mining kernels, for up to a minute. They are kept for next time."
             )
 
     def on_end(self, compiling: Any) -> None:

@@ -41,7 +41,7 @@ def rounds(seed, count):
     """In full, `count` rounds of five faults, of the brokers' kinds in their proportions."""
     random = Random(seed)
     if not FULL:
-        return [Round(seed, "restart_in_turn", [(1, "daemon", "crash"), (2, "assembler", "kill")])]
+        return [Round(seed, "kill_coordinator", [(1, "daemon", "crash"), (2, "assembler", "kill")])]
     kinds = list(BROKER_FAULTS.elements())
     faults = [kinds[number * len(kinds) // count] for number in range(count)]
     return [

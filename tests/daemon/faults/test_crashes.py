@@ -5,7 +5,13 @@ import time
 from random import Random
 
 from tests.daemon.broker import wait_until
-from tests.daemon.faults.scenario import FULL, SETTINGS, assert_same_as_undisturbed, instalments
+from tests.daemon.faults.scenario import (
+    FULL,
+    SETTINGS,
+    assert_same_as_undisturbed,
+    instalments,
+    only_in_full,
+)
 
 BETWEEN_STEPS = [
     "before store",
@@ -20,7 +26,7 @@ BETWEEN_STEPS = [
 
 def test_kills_at_random_and_between_the_steps_of_a_commit(deploy):
     site, random = deploy(SETTINGS), Random(1)
-    kills = 100 if FULL else 4
+    kills = 100 if FULL else 3
     points = BETWEEN_STEPS * 7 if FULL else ["after store", "after offsets", "after publish"]
     points = random.sample(points + [None] * (kills - len(points)), kills)
     parts, start_time = iter(instalments(kills * 10)), 0
@@ -43,6 +49,7 @@ def test_kills_at_random_and_between_the_steps_of_a_commit(deploy):
     assert_same_as_undisturbed(site, deploy)
 
 
+@only_in_full
 def test_a_state_that_is_lost_damaged_or_out_of_date_is_rebuilt_in_silence(deploy):
     site = deploy(SETTINGS)
     backup, file = site.folder / "backup", site.state / "state.sqlite"

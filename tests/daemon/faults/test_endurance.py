@@ -19,7 +19,7 @@ from basketwatch.events.formats.native import encode
 from basketwatch.events.types import Line, Read, Sale
 from basketwatch.settings import DAY
 from basketwatch.simulator.chain import Chain
-from tests.daemon.faults.scenario import FULL, only_in_full
+from tests.daemon.faults.scenario import only_in_full
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -96,20 +96,20 @@ def test_memory_and_state_are_flat_while_the_catalog_keeps_changing(deploy):
     assert max(memory[6:]) < 1.1 * max(memory[3:6])
 
 
+@only_in_full
 def test_a_restart_takes_up_a_large_window(deploy):
-    size = 1_000_000 if FULL else 3_000
+    size = 1_000_000
     site = deploy(f"[mining]\nwindow = {size}\nevery = '28d'", partitions=1)
     daemon = site.start("run")
-    events = islice(Chain(stores=500 if FULL else 5, reads=False).events(28), size * 21 // 20 + 200)
+    events = islice(Chain(stores=500, reads=False).events(28), size * 21 // 20 + 200)
     site.send((run[0], encode(run)) for run in iter(lambda: list(islice(events, 100)), []))
     site.wait_until_committed(daemon)
     window = daemon.stop().entries("stopped")[0]["window"]
     assert 0.999 * size <= window <= size  # A void leaves a gap.
 
     began = time.monotonic()
-    daemon = site.start("run", fresh=FULL).wait_for("started")
+    daemon = site.start("run", fresh=True).wait_for("started")
     seconds, cpu, memory = time.monotonic() - began, cpu_seconds(daemon), resident_bytes(daemon)
     print(f"restart: {seconds:.1f} s, {cpu:.1f} s CPU, {memory / 1e6:,.0f} MB")
     assert daemon.entries("started")[0]["window"] == window
-    if FULL:
-        assert cpu < 15
+    assert cpu < 15
