@@ -75,6 +75,7 @@ class Committer:
         self._backend, self._publisher, self._watchdog = backend, publisher, watchdog
         self.show, self._commit_id = show, commit_id
         self._beside = ThreadPoolExecutor(1, "keep")
+        self._emptied = self._beside.submit(lambda: None)
 
     def commit(self, checkpoint: Checkpoint) -> None:
         """A crash before step 2 ends loses only work that the input will cause again.
@@ -95,17 +96,19 @@ class Committer:
                 self._send_ahead(outbox, kept)
         finally:  # If the state were closed under that write, it would be tried again and again.
             kept.result()
+        self._emptied.result()
         # 3. Publish the outbox and its commit id, in one Kafka transaction.
         self.publish(outbox)
         # 4. Tell the dashboard.
         self.show(checkpoint.records)
         # 5. Empty the stored outbox, since Kafka forgets commit ids after some days. The next
         # commit can begin meanwhile, and its own write comes after this one.
-        self._beside.submit(self._backend.published, outbox)
+        self._emptied = self._beside.submit(self._backend.published, outbox)
 
     def close(self) -> None:
         """Wait for the last write."""
         self._beside.shutdown()
+        self._emptied.result()
 
     def publish(self, outbox: Outbox) -> None:
         self._watchdog.insist("Kafka to take the output", lambda: self._publisher.publish(outbox))
