@@ -16,6 +16,7 @@ from msgspec import Struct
 from basketwatch.ledger import Section
 from basketwatch.settings import MINUTE
 from basketwatch.visits.context import Context
+from basketwatch.visits.departures import TOGETHER, Departures
 from basketwatch.visits.observations import Lingering, Removed
 from basketwatch.visits.records import Room
 from basketwatch.visits.stays import Fitting, Garment, Sighting, Stay, grouped
@@ -26,17 +27,16 @@ MAX_STAYS = 5_000
 
 _LINGERING = 8 * MINUTE
 """The rules are told of a stay once it has lasted this long."""
-_TOGETHER = 2 * MINUTE
-"""Garments whose stays begin within this time came in with one customer."""
 _FIRST = attrgetter("first")
 
 
 class OpenRooms(Struct, array_like=True):
-    """The state of a store's fitting rooms: stays by room and tag, and garments by room."""
+    """The state of a store's fitting rooms: stays by room and tag, and the rest by room."""
 
     now: float = -inf
     stays: dict[str, dict[str, Stay]] = {}
     garments: dict[str, list[Garment]] = {}
+    departures: dict[str, Departures] = {}
 
 
 def _is_open(stay: Stay) -> bool:
@@ -182,13 +182,15 @@ class Rooms:
             self._settle(room)
 
     def _report(self, stay: Stay, now: float) -> None:
+        if departures := self._state.departures.get(stay.room):
+            stay.alone_since = departures.latest(stay.first, stay.departures) or stay.alone_since
         sku, item = self._catalog.read(stay.item, stay.tag)
         if item and now - stay.counted < self._silence and not self._is_stock(stay):
             stay.lingers, facts = True, (stay.first, stay.alone_since, stay.abandoned, now)
             self._output.append(Lingering(self._store, stay.room, stay.tag, sku, *facts))
 
     def _begin(self, tag: str, room: str, now: float) -> Stay:
-        stay = Stay(tag, room, now + self._silence)
+        stay = Stay(tag, room, now + self._silence, departures=self._departures(room))
         self._state.stays.setdefault(room, {})[tag] = stay
         self._by_tag.setdefault(tag, []).append(stay)
         heappush(self._deadlines, (stay.due, room, tag, stay))
@@ -201,6 +203,7 @@ class Rooms:
         stays.remove(stay)
         if not room:
             del self._state.stays[stay.room]
+            self._state.departures.pop(stay.room, None)
         if not stays:
             del self._by_tag[stay.tag]
 
@@ -228,6 +231,10 @@ class Rooms:
         else:
             stay.first = stay.last = time
             stay.rssi_sum, stay.rssi_reads, stay.alone_since = 0.0, 0, inf
+            stay.departures = self._departures(stay.room)
+
+    def _departures(self, room: str) -> int:
+        return known.count if (known := self._state.departures.get(room)) else 0
 
     def _counts(self, stay: Stay) -> bool:
         return stay.reads >= self._min_reads and stay.last - stay.first >= self._min_dwell
@@ -270,9 +277,9 @@ class Rooms:
         self._state.garments.setdefault(room, []).append(garment)
         if room in self._held_open and first < self._held_open[room][1]:
             del self._held_open[room]
-        for other in self._state.stays[room].values():
-            if abs(other.first - first) <= _TOGETHER:
-                other.alone_since = last
+        if (departures := self._state.departures.get(room)) is None:
+            departures = self._state.departures[room] = Departures()
+        departures.add(first, last, kept_for=self._lingering + TOGETHER + 2 * self._silence)
 
     def _settle(self, room: str) -> None:
         """Close each group of the room's garments that no open stay can still join.

@@ -44,6 +44,8 @@ class Stay(Struct, array_like=True, gc=False):
     alone_since: float = inf
     """When the last of the garments that came in with it left, if any has."""
     lingers: bool = False
+    departures: int = 0
+    """How many its room had had when it began. Only later ones can leave it alone."""
 
     @property
     def strength(self) -> float:
