@@ -19,10 +19,12 @@ def rules_of(patterns: Patterns, counted: Tally, catalog: Catalog) -> Iterator[t
     sets = patterns.itemsets
     figures = patterns.counts.tolist(), patterns.totals.tolist(), pairwise(sets.starts.tolist())
     for count, total, (low, high) in zip(*figures, strict=True):
+        if high - low < 2:
+            yield ()
+            continue
         names = [str(sets.names[code]) for code in sets.codes[low:high].tolist()]
         sides = zip(counted.part[low:high].tolist(), counted.rest[low:high].tolist(), strict=True)
-        by_item = dict(zip(names, sides, strict=True))
-        yield tuple(_rules(by_item, count, total, catalog)) if len(names) > 1 else ()
+        yield tuple(_rules(dict(zip(names, sides, strict=True)), count, total, catalog))
 
 
 def _rules(

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from functools import cache
-from itertools import chain, pairwise
+from itertools import chain, compress, islice
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from basketwatch.engine.settings import MiningSettings
 from basketwatch.engine.snapshot import DETAILED, Pattern, Row, Snapshot, Theme
 from basketwatch.master.catalog import Catalog
 from basketwatch.mining import growth, ranking
+from basketwatch.mining.arrays import starts_for
 from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.growth.database import count_codes
 from basketwatch.mining.summary import find_themes
@@ -45,7 +46,7 @@ def snapshot_of(
         baskets,
         found,
         family=lambda name: catalog.style(str(name)[1:]),
-        confined=lambda name: str(name).startswith(TRIED),
+        confined=methodcaller("startswith", TRIED),
     )
     patterns = list(_published(ranked))
     detailed = ranked.patterns.take(np.arange(min(DETAILED, len(patterns))))
@@ -73,15 +74,24 @@ def _add_detail(
     baskets: Baskets, catalog: Catalog, patterns: list[Pattern], first: growth.Patterns
 ) -> None:
     counted = ranking.tally(baskets, first, by_class=True)
-    names = list(map(str, baskets.class_names))
-    rules = rules_of(first, counted, catalog)
-    ranges = pairwise([0, *counted.classes.cumsum().tolist()])
-    zeros = cache(lambda classes: dict.fromkeys(sorted(map(str, classes)), 0))
-    for pattern, found, own, (low, high) in zip(patterns, first, rules, ranges, strict=False):
-        classes, counts = counted.by_class[low:high].T.tolist()
-        pattern.rules = own
-        pattern.class_counts = zeros(found.classes).copy()
-        pattern.class_counts.update(zip(map(names.__getitem__, classes), counts, strict=True))
+    details = rules_of(first, counted, catalog), _class_counts(first, counted)
+    for pattern, rules, class_counts in zip(patterns, *details, strict=False):
+        pattern.rules, pattern.class_counts = rules, class_counts
+
+
+def _class_counts(found: growth.Patterns, counted: ranking.Tally) -> Iterator[dict[str, int]]:
+    """Give each pattern's count in every class where it can occur, in the order of their names."""
+    names = np.array(list(map(str, found.class_names)), object)
+    order, starts = names.argsort(), starts_for(counted.classes)
+    for first in range(0, len(found), RUN):
+        octets = found.class_bits(first, first + RUN).astype("<u8").view(np.uint8)
+        possible = np.unpackbits(octets, 1, len(names), "little")
+        counts, end = np.zeros(possible.shape, np.int64), first + len(possible)
+        classes, own = counted.by_class[starts[first] : starts[end]].T
+        counts[np.arange(len(counts)).repeat(counted.classes[first:end]), classes] = own
+        rows, places = possible[:, order].nonzero()
+        entries = zip(names[order[places]], counts[rows, order[places]].tolist(), strict=True)
+        yield from (dict(islice(entries, size)) for size in possible.sum(1).tolist())
 
 
 def _names(catalog: Catalog, parts: Iterable[Pattern | Row]) -> dict[str, str]:
@@ -99,12 +109,12 @@ def _kinds(catalog: Catalog, patterns: list[Pattern]) -> dict[str, str]:
 
 def _shares(baskets: Baskets, kinds: dict[str, str]) -> dict[Name, float]:
     """Estimate the share of the transactions that buy each kind, from those of its items."""
-    sold = Counter[Name]()
+    sold, bought = Counter[Name](), {BOUGHT + item: kind for item, kind in kinds.items()}
     counts = count_codes(baskets.items, len(baskets.item_names)).tolist()
-    for name, count in zip(map(str, baskets.item_names), counts, strict=True):
-        if count and name[0] == BOUGHT and name[1:] in kinds:
-            sold[kinds[name[1:]]] += count
-    return {kind: count / len(baskets) for kind, count in sold.items()}
+    is_wanted = map(bought.__contains__, baskets.item_names)
+    for name, count in compress(zip(baskets.item_names, counts, strict=True), is_wanted):
+        sold[bought[str(name)]] += count
+    return {kind: count / len(baskets) for kind, count in sold.items() if count}
 
 
 def _themes(
