@@ -207,12 +207,14 @@ class Engine:
         output, observe, mine = self._output, self.store_alerts.observe, self._pass_on
         for piece in pieces:
             for record in piece:
-                if isinstance(record, Observation):
-                    observe(record)
-                elif isinstance(record, Add):
+                if type(record) is Visit:
+                    output.append(record)
+                elif type(record) is Add:
                     if not record.amends:
                         output.append(Transaction.of(record))
                     mine(record)
+                elif isinstance(record, Observation):
+                    observe(record)
                 elif isinstance(record, Visit | Cancelled):
                     output.append(record)
                 elif isinstance(record, Refusal):

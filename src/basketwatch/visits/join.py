@@ -126,15 +126,14 @@ class Join:
     def review(self, since: float) -> None:
         """Apply what has been learned of stock and of offsets to the fittings from this time on."""
         start = since - self._offsets.largest - EARLY
-        receipts = dict(self.receipts.read(start, inf))
         fittings = [entry.fitting for entry in self.unclaimed.read(start, inf)]
-        fittings += [fitting for receipt in receipts.values() for fitting in receipt.fittings]
+        fittings += self.receipts.fittings(start, inf)
         old = [fitting for fitting in fittings if fitting.end >= since and self._is_stale(fitting)]
         if old:
             new = [again for one in old for again in self._regrouped(one.room, one.garments)]
-            start = min(fitting.ended for fitting in old + new) - EARLY
-            self.unclaimed.recall(start, inf)
-            self._replace(old, new, {k: r for k, r in receipts.items() if r.time >= start})
+            earliest = min(fitting.ended for fitting in old + new) - EARLY
+            self.unclaimed.recall(earliest, inf)
+            self._replace(old, new, dict(self.receipts.read(max(start, earliest), inf)))
 
     def tries(self, tag: str, since: float) -> Iterator[tuple[str, float]]:
         """Give the room and first read of each unclaimed try of a tag, in fittings since a time."""

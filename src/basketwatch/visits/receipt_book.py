@@ -17,6 +17,7 @@ from basketwatch.settings import DAY, HOUR
 from basketwatch.visits import archive
 from basketwatch.visits.receipt_ids import id_of
 from basketwatch.visits.receipts import Receipt
+from basketwatch.visits.stays import Fitting
 
 _RECENT = 1.5 * HOUR
 _REUSE = "\0reuse"
@@ -108,9 +109,12 @@ class ReceiptBook:
 
     def read(self, start: float, end: float) -> list[tuple[str, Receipt]]:
         """List the receipts of a period, in order."""
-        rows = [(time, key, self._receipts[key]) for time, key in self._places(start, end)]
-        rows = sorted([*self.archive.rows(start, end), *rows])
-        return [(key, _decode(raw)) for _, key, raw in rows]
+        return [(key, _decode(raw)) for _, key, raw in sorted(self._rows(start, end))]
+
+    def fittings(self, start: float, end: float) -> list[Fitting]:
+        """List the fittings that the receipts of a period hold. Only those are decoded."""
+        rows = sorted(self._rows(start, end, [_TRIED]))
+        return [fitting for _, _, raw in rows for fitting in _decode(raw).fittings]
 
     def naming(
         self, codes: Collection[str], start: float, end: float, around: float, but: str = ""
@@ -126,10 +130,7 @@ class ReceiptBook:
                 return
             rows = [(*p, receipts.get(p[1], b"")) for p in set(found) if start <= p[0] <= end]
         else:
-            wanted = [code.encode() for code in codes]
-            rows = [(time, key, receipts[key]) for time, key in self._places(start, end)]
-            rows += self.archive.rows(start, end, wanted)
-            rows = [row for row in rows if any(map(row[2].__contains__, wanted))]
+            rows = self._rows(start, end, [code.encode() for code in codes])
         if len(rows) > 1:
             rows.sort(key=lambda row: (abs(row[0] - around), row))
         for time, key, raw in rows:
@@ -185,6 +186,14 @@ class ReceiptBook:
                 self._order.append((time, key))
                 self._note_reuse(key)
             self._order.sort()
+
+    def _rows(self, start: float, end: float, holding: Sequence[bytes] = ()) -> list[archive.Row]:
+        """List the rows of a period, or only those in which any of some bytes are found."""
+        rows = [(time, key, self._receipts[key]) for time, key in self._places(start, end)]
+        rows += self.archive.rows(start, end, holding)
+        if len(holding) == 1:
+            return [row for row in rows if holding[0] in row[2]]
+        return [row for row in rows if not holding or any(map(row[2].__contains__, holding))]
 
     def _places(self, start: float, end: float) -> list[Place]:
         order = self._order

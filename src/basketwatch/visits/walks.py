@@ -10,7 +10,7 @@ from basketwatch.settings import HOUR, MINUTE
 from basketwatch.visits.receipts import Receipt
 from basketwatch.visits.skew import BY_ITEM, BY_TAG, FAR, MAX_SKEW, TO_TILL, Gap
 from basketwatch.visits.stays import Fitting
-from basketwatch.visits.unclaimed import Clue, Unclaimed, clue, clues
+from basketwatch.visits.unclaimed import Clue, Unclaimed, clue
 
 WIDE = {True: FAR, False: HOUR + 10 * MINUTE}
 """How far a sale may be from a fitting, by tag and by item, and still be evidence of an offset."""
@@ -55,9 +55,11 @@ def _explains(fitting: Fitting, sold: float) -> bool:
 
 def _unexplained(receipt: Receipt) -> set[Clue]:
     """Give the clues of a receipt's purchases, less the items that its own fittings explain."""
-    tried = [clues(one) for one in receipt.fittings if _explains(one, receipt.time)]
-    items = {(False, code) for by_tag, code in set[Clue]().union(*tried) if not by_tag}
-    return set(map(clue, receipt.purchases())) - items
+    bought = set(map(clue, receipt.purchases()))
+    for fitting in receipt.fittings:
+        if _explains(fitting, receipt.time):
+            bought -= {(False, garment.item) for garment in fitting.garments}
+    return bought
 
 
 def _gap(fitting: Fitting, sold: float, by_tag: bool) -> Gap:
