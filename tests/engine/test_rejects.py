@@ -40,10 +40,11 @@ def test_no_format_quotes_a_value_in_a_reject(format):
 
 
 def test_a_shifted_cell_reaches_no_result_of_a_replay(tmp_path):
-    rows = [f"{n},2026-03-01 10:0{n},tea,1,Zoë Quist" for n in range(9)]
-    rows += ["10,Zoë O'Quist,tea,1,Zoë Quist", "11,2026-03-01 11:00,tea,Zoë Quist,Zoë Quist"]
+    """The name is also in the currency's column, where it wins the vote."""
+    rows = [f"{n},2026-03-01 10:0{n},tea,1,Zoë Quist,Zoë Quist" for n in range(9)]
+    rows += ["10,Zoë O'Quist,tea,1,Zoë Quist,", "11,2026-03-01 11:00,tea,Zoë Quist,Zoë Quist,"]
     sales = tmp_path / "sales.csv"
-    sales.write_text("\n".join(["receipt,date,sku,qty,customer", *rows]), encoding="utf-8")
+    sales.write_text("\n".join(["receipt,date,sku,qty,customer,currency", *rows]), encoding="utf-8")
     replayed = Replayed(tmp_path / "out", sales)
     assert [reject["source"][-3:] for reject in replayed.rejects] == [":11", ":12"]
     assert "qty is of the form 'xxx xxxxx'" in replayed.rejects[1]["reason"]
@@ -52,4 +53,4 @@ def test_a_shifted_cell_reaches_no_result_of_a_replay(tmp_path):
         pl.read_parquet(file).write_json() if file.suffix == ".parquet" else file.read_text("utf-8")
         for file in files
     ]
-    assert not any("Quist" in text for text in [*results, *replayed.outcome[1:]])
+    assert not any("quist" in text.lower() for text in [*results, *replayed.outcome[1:]])

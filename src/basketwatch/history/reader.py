@@ -1,5 +1,7 @@
 """A history's tables, as Polars frames."""
 
+import fnmatch
+import os
 from collections.abc import Collection, Hashable
 from contextlib import suppress
 from datetime import date, timedelta
@@ -22,10 +24,14 @@ from basketwatch.history.tables import (
     MasterTable,
 )
 from basketwatch.master.data import MasterData, Product, StoreFacts
+from basketwatch.master.money import rates_by_code
 from basketwatch.settings import Duration, convert_value
 
 RETURN_PERIOD = timedelta(days=90)
 """How long before a return its sale is looked for."""
+
+Stores = tuple[str, ...] | None
+"""None is the whole chain."""
 
 
 class _Versioned(Struct):
@@ -61,7 +67,7 @@ class History:
 
     def days(self, table: DailyTable = "visits") -> list[date]:
         """List the days that have rows in a table, in order."""
-        return [day for day in days_in(self.folder) if parts(self.folder, day, table)]
+        return [day for day in days_in(self.folder) if self._parts(day, table)]
 
     def scan(
         self,
@@ -74,16 +80,13 @@ class History:
 
         Lines get the further column `revenue`: their amount in minor units of `money.currency`.
         """
-        days = (day for day in days_in(self.folder) if first <= day <= last)
-        rows = scan([path for day in days for path in parts(self.folder, day, table)], table)
-        if stores is not None:
-            rows = rows.filter(pl.col("store").is_in(list(stores)))
+        rows = self._rows(table, first, last, None if stores is None else tuple(stores))
         return rows.with_columns(revenue=self._revenue()) if table == "lines" else rows
 
     def version(self, day: date) -> Hashable:
         """Give a value that changes whenever the day's visits, lines or tries do."""
         tables: tuple[DailyTable, ...] = ("visits", "lines", "tries")
-        files = (path.stat() for table in tables for path in parts(self.folder, day, table))
+        files = (path.stat() for table in tables for path in self._parts(day, table))
         return tuple((file.st_ino, file.st_mtime_ns) for file in files)
 
     def returns(
@@ -151,12 +154,20 @@ class History:
         dates = calendar.from_table(self.table("calendar"))
         return MasterData(products=products, stores=stores, assortment=assortment, calendar=dates)
 
+    def _parts(self, day: date, table: DailyTable) -> list[Path]:
+        return parts(self.folder, day, table)
+
+    def _rows(self, table: DailyTable, first: date, last: date, stores: Stores) -> pl.LazyFrame:
+        days = (day for day in days_in(self.folder) if first <= day <= last)
+        rows = scan([path for day in days for path in self._parts(day, table)], table)
+        return rows if stores is None else rows.filter(pl.col("store").is_in(list(stores)))
+
     def _revenue(self) -> pl.Expr:
         money = self.about.money
         scales = {places: 10.0 ** (money.decimals - places) for places in range(7)}
         worth = pl.col("amount") * pl.col("decimals").replace_strict(scales)
         if money.rates:
-            rates = {currency.upper(): float(rate) for currency, rate in money.rates.items()}
+            rates = {currency: float(rate) for currency, rate in rates_by_code(money).items()}
             worth *= pl.col("currency").replace_strict(rates, default=1.0)
         return worth.round().cast(pl.Int64)
 
@@ -164,14 +175,23 @@ class History:
 def days_in(folder: Path) -> list[date]:
     """List the days that have a folder, in order."""
     days = []
-    for path in folder.glob("????-??-??"):
+    for name in _names(folder, "????-??-??"):
         with suppress(ValueError):
-            days.append(date.fromisoformat(path.name))
-    return sorted(days)
+            days.append(date.fromisoformat(name))
+    return days
 
 
 def parts(folder: Path, day: date, table: DailyTable) -> list[Path]:
-    return sorted((folder / str(day)).glob(f"{table}-*.parquet"))
+    within = f"{folder}/{day}"
+    return [Path(f"{within}/{name}") for name in _names(within, f"{table}-*.parquet")]
+
+
+def _names(folder: Path | str, pattern: str) -> list[str]:
+    """A report lists each day's folder many times, and `Path.glob` is much slower."""
+    try:
+        return sorted(fnmatch.filter(os.listdir(folder), pattern))  # noqa: PTH208
+    except (FileNotFoundError, NotADirectoryError):
+        return []
 
 
 def scan(paths: list[Path], table: DailyTable) -> pl.LazyFrame:

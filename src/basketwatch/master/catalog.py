@@ -32,7 +32,6 @@ class Catalog:
         """By SKU, and by every barcode."""
         self.tag = lru_cache(_CACHED)(tags.identity)
         self.sku = lru_cache(_CACHED)(self._sku)
-        self.sku_of_tag = lru_cache(_CACHED)(self._sku_of_tag)
         self.item = lru_cache(_CACHED)(self._item)
         self.product = lru_cache(_CACHED)(self._product)
         self.price = lru_cache(_CACHED)(self._price)
@@ -47,6 +46,13 @@ class Catalog:
         """Give the SKU and item, each perhaps empty, of a product code or else of a tag."""
         sku = self.sku(code) if code else self.sku_of_tag(tag)
         return (sku, self.item(sku) or "") if sku else ("", "")
+
+    def code_of_tag(self, tag: str) -> str | None:
+        return self.master.tags.get(tag) or tags.gtin(tag)
+
+    def sku_of_tag(self, tag: str) -> str | None:
+        code = self.code_of_tag(tag)
+        return code and self.sku(code)
 
     def may_stock(self, sku: str) -> bool:
         """False for what a catalog does not list, such as another retailer's goods."""
@@ -102,10 +108,6 @@ class Catalog:
                 if product := self.products.get(spelling):
                     return product.sku
         return barcodes.unlisted_code(code)
-
-    def _sku_of_tag(self, tag: str) -> str | None:
-        code = self.master.tags.get(tag) or tags.gtin(tag)
-        return code and self.sku(code)
 
     def _item(self, sku: str) -> str | None:
         """None if the SKU, its style or its category is excluded."""

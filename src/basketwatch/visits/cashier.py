@@ -10,6 +10,7 @@ from msgspec import structs
 from basketwatch.events import types
 from basketwatch.events.customers import customer_hash, customer_key
 from basketwatch.events.types import MAX_TEXT, MAX_UTILITY, Sale
+from basketwatch.master.money import currency_code
 from basketwatch.settings import DAY
 from basketwatch.visits.context import Context
 from basketwatch.visits.receipts import Receipt
@@ -28,8 +29,9 @@ class Cashier:
         self._classifier = context.classifier
         self._tally, self._barcodes = context.tally, context.barcodes
         self._classes = ledger.table("class", "", float)
-        self._worth = lru_cache(1 << 15)(self._item_and_utility)
-        self._is_whole = lru_cache(1 << 17)(self._catalog_has_all)
+        self._product = lru_cache(1 << 17)(self._look_up)
+        self._utility = lru_cache(1 << 15)(self._work_out)
+        self._by_margin = settings.items.utility == "margin"
         keys = ledger.table("key", "", bytes)
         if settings.visits.customer_key:
             self._key = customer_key(settings.visits.customer_key.value)
@@ -47,7 +49,7 @@ class Cashier:
         if sale.customer:
             receipt.customer = customer_hash(sale.customer, self._key)
         if sale.currency:
-            receipt.currency = sale.currency.upper()
+            receipt.currency = currency_code(sale.currency)
         if sale.revised:
             receipt.revised = sale.revised.timestamp()
         if sale.collected and sale.collected.timestamp() > time + self._settings.visits.link:
@@ -58,11 +60,11 @@ class Cashier:
 
     def reread(self, receipt: Receipt, rate: Decimal) -> dict[str, list[Line]]:
         """Give a stored receipt's parts as the present catalog and settings read them."""
-        keeps_margins = receipt.migrated and self._settings.items.utility == "margin"
+        keeps_margins = receipt.migrated and self._by_margin
 
         def again(line: Line) -> Line:
             try:
-                new = self._read(line.code, line.tag, line.quantity, line.amount, rate)
+                new, _ = self._read(line.code, line.tag, line.quantity, line.amount, rate)
             except ValueError:  # It is now worth more than the limit, and too late to refuse.
                 return structs.replace(line, item="", utility=0)
             is_unknown = keeps_margins and line.amount is None
@@ -87,14 +89,12 @@ class Cashier:
             amount = None
         elif quantity > 0 and is_negative:
             quantity = 0.0
-        catalog = self._catalog
-        line = self._read(
-            sent.item or "", sent.epc and catalog.tag(sent.epc), quantity, amount, rate
-        )
+        tag = sent.epc and self._catalog.tag(sent.epc)
+        line, is_whole = self._read(sent.item or "", tag, quantity, amount, rate)
         if line.item:
-            if not self._is_whole(line.sku):
+            if not is_whole:
                 self._barcodes.notice(line.sku)
-                if catalog.lacks_margin(line.sku):
+                if self._catalog.lacks_margin(line.sku):
                     self._tally["lines without a margin"] += 1
         elif line.is_refund:
             self._tally["refund lines"] += 1
@@ -104,23 +104,23 @@ class Cashier:
 
     def _read(
         self, code: str, tag: str | None, quantity: float, amount: float | None, rate: Decimal
-    ) -> Line:
-        sku = self._catalog.sku(code) if code else self._catalog.sku_of_tag(tag or "") or ""
-        return Line(code, tag, quantity, amount, sku, *self._worth(sku, quantity, amount, rate))
+    ) -> tuple[Line, bool]:
+        """Give a line, and say whether the catalog has all that it should of its product."""
+        sku, item, is_whole = self._product(code or self._catalog.code_of_tag(tag or ""))
+        if not item or (quantity <= 0 and Line(code, tag, quantity, amount).is_refund):
+            return Line(code, tag, quantity, amount, sku), is_whole
+        utility = self._utility(sku if self._by_margin else "", quantity, amount, rate)
+        return Line(code, tag, quantity, amount, sku, item, utility), is_whole
 
-    def _item_and_utility(
-        self, sku: str, quantity: float, amount: float | None, rate: Decimal
-    ) -> tuple[str, int]:
+    def _look_up(self, code: str | None) -> tuple[str, str, bool]:
+        catalog = self._catalog
+        sku, item = catalog.read(code, "") if code else ("", "")
+        return sku, item, not (catalog.lacks_barcode(sku) or catalog.lacks_margin(sku))
+
+    def _work_out(self, sku: str, quantity: float, amount: float | None, rate: Decimal) -> int:
         """A float gives back the decimal that it was made from, if that has up to 15 digits."""
-        if not sku or Line("", None, quantity, amount).is_refund:
-            return "", 0
-        if (item := self._catalog.item(sku)) is None:
-            return "", 0
         worth = Decimal(repr(amount or 0)) * rate
-        return item, self._catalog.utility(sku, Decimal(repr(quantity)), worth)
-
-    def _catalog_has_all(self, sku: str) -> bool:
-        return not (self._catalog.lacks_barcode(sku) or self._catalog.lacks_margin(sku))
+        return self._catalog.utility(sku, Decimal(repr(quantity)), worth)
 
     def _attributes(self, sale: Sale) -> dict[str, str]:
         attributes = {}

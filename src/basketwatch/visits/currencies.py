@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from basketwatch.master.money import currency_code, rates_by_code
 from basketwatch.settings import DAY
 from basketwatch.visits.arrival import Arrival
 from basketwatch.visits.context import Context
@@ -34,6 +35,7 @@ class Ruling(NamedTuple):
 class Currencies:
     def __init__(self, context: Context) -> None:
         self._settings, self._classifier = context.settings, context.classifier
+        self._rates = rates_by_code(context.settings.money)
         self._settled = context.ledger.table("currency", "", str)
         self._votes = context.ledger.mutable("currency vote", "", _Vote)
         self._in_use = context.ledger.table("currency in use", "", float)
@@ -44,11 +46,10 @@ class Currencies:
         currency = named or self._classifier.facts(store).currency
         if currency is None or self._settings.items.utility == "quantity":
             return _ONE, None
-        money, currency = self._settings.money, currency.upper()
-        own = money.currency or self._settled.get(self._classifier.scope(store))
-        if own and currency == own.upper():
+        currency, own = currency_code(currency), self._own(self._classifier.scope(store))
+        if currency == own:
             return _ONE, None
-        if rate := money.rates.get(currency):
+        if rate := self._rates.get(currency):
             return rate, None
         if own:
             raise ValueError(_odd_one_out(currency, own))
@@ -63,10 +64,10 @@ class Currencies:
         money, found = self._settings.money, defaultdict[str, set[str]](set)
         for key in self._in_use if self._settings.items.utility != "quantity" else ():
             store, _, named = key.partition("\x1f")
-            currency = (named or self._classifier.facts(store).currency or "").upper()
-            if currency and currency not in money.rates:
+            currency = currency_code(named or self._classifier.facts(store).currency or "")
+            if currency and currency not in self._rates:
                 found[self._classifier.scope(store)].add(currency)
-        own = {scope: (money.currency or min(found[scope])).upper() for scope in found}
+        own = {scope: currency_code(money.currency or min(found[scope])) for scope in found}
         for scope, currencies in found.items():
             if others := currencies - {own[scope]}:
                 raise ValueError(_odd_one_out(min(others), own[scope], "a sale in the window"))
@@ -89,7 +90,7 @@ class Currencies:
     def take(self, arrival: Arrival) -> Iterator[Ruling]:
         """Count the vote of a receipt whose currency is in doubt."""
         scope = self._classifier.scope(arrival.store)
-        if own := self._settled.get(scope):
+        if own := self._own(scope):
             is_own = arrival.currency == own
             yield Ruling(arrival, "" if is_own else _odd_one_out(arrival.currency, own))
             return
@@ -107,6 +108,10 @@ class Currencies:
         for scope in sorted(self._votes):
             if len({receipt.currency for receipt in self._votes[scope].receipts}) > 1:
                 yield from self._end_vote(scope)
+
+    def _own(self, scope: str) -> str:
+        """Give a scope's currency, or "" while that is not known."""
+        return currency_code(self._settings.money.currency or self._settled.get(scope, ""))
 
     def _end_vote(self, scope: str) -> Iterator[Ruling]:
         vote = self._votes[scope]
@@ -132,8 +137,7 @@ class Currencies:
 
 
 def _odd_one_out(currency: str | None, own: str | None, what: str = "the sale") -> str:
-    """What is no currency's code is not quoted: a field that has shifted may hold anything."""
-    currency, own = (c.upper() if len(c) <= 3 else "OTHER" for c in (currency or "", own or ""))
+    currency, own = (c if len(c) <= 3 else "OTHER" for c in (currency or "", own or ""))
     return (
         f"{what} is in {currency} and the others in {own}: set `money.currency` and "
         f"`money.rates.{currency}`, or part the stores with `classes.scope`"

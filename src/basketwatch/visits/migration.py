@@ -7,6 +7,7 @@ amount only if revenue was.
 
 from msgspec import Struct, msgpack, structs
 
+from basketwatch.master.money import currency_code
 from basketwatch.visits.clock import Activity
 from basketwatch.visits.context import Context
 from basketwatch.visits.outlet import published
@@ -72,7 +73,8 @@ def migrate(stores: Stores) -> list[str]:
 
 def _migrate_receipts(store: Store, context: Context) -> None:
     ledger, join, scope = context.ledger, store.join, context.classifier.scope(store.name)
-    currency = context.settings.money.currency or ledger.table("currency", "", str).get(scope)
+    named = context.settings.money.currency or ledger.table("currency", "", str).get(scope)
+    currency = named and currency_code(named)
     waiting = {key for _, is_void, key in store.state.receipts if not is_void}
     rows = ledger.table("receipt", store.name, bytes).items()
     for key, old in sorted(((key, _decode(raw)) for key, raw in rows), key=lambda r: r[1].time):
@@ -90,7 +92,7 @@ def _migrate_receipts(store: Store, context: Context) -> None:
             receipt.published = _published(visit, context) if old.counted else Published(old.time)
         join.receipts.put(key, receipt)
     if currency:
-        ledger.table("currency in use", "", float)[f"{store.name}\x1f{currency.upper()}"] = (
+        ledger.table("currency in use", "", float)[f"{store.name}\x1f{currency}"] = (
             store.state.latest
         )
 

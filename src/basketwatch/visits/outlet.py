@@ -4,6 +4,7 @@ from zlib import crc32
 
 from msgspec import msgpack, structs
 
+from basketwatch.master.money import currency_code
 from basketwatch.visits.context import Context
 from basketwatch.visits.receipt_book import ReceiptBook
 from basketwatch.visits.receipts import Published, Receipt
@@ -21,7 +22,7 @@ class Outlet:
     ) -> None:
         self._store, self._context, self._output = store, context, context.output
         self._receipts, self._unclaimed = receipts, unclaimed
-        self._currency = context.classifier.facts(store).currency
+        self._currency = currency_code(context.classifier.facts(store).currency or "") or None
 
     def publish(self, key: str, receipt: Receipt, *, same_lines: bool = True) -> None:
         """Store a receipt, and give out its visit. That of an addition is its order's."""

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 from msgspec import Struct, json
 
-from basketwatch.history.reader import History, days_in, parts
+from basketwatch.history.reader import History, Stores, days_in, parts
 from basketwatch.history.tables import DailyTable
 from basketwatch.master.classes import Classifier
 from basketwatch.master.data import MasterData, StoreFacts
@@ -24,9 +24,6 @@ _RECENT_DAYS = 91
 """A store or product that the master data lacks is offered if it has a visit in so many days."""
 _STORE_DAYS_AT_ONCE = 1500
 _WITH_SKUS: tuple[DailyTable, ...] = ("lines", "tries")
-
-Stores = tuple[str, ...] | None
-"""None is the whole chain."""
 
 
 class Store(Struct, frozen=True):

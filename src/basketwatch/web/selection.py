@@ -8,11 +8,12 @@ from typing import Annotated, Literal, TypeVar
 from msgspec import Meta, Struct, ValidationError, convert, field
 
 from basketwatch.engine.views import UnknownError
+from basketwatch.history.reader import Stores
 from basketwatch.master.classes import WHOLE_CHAIN
 from basketwatch.reports.period import DAYS, days_before
 from basketwatch.settings import DAY
 from basketwatch.web.access import CHAIN, Access, ForbiddenError
-from basketwatch.web.holdings import Holdings, Store, Stores
+from basketwatch.web.holdings import Holdings, Store
 
 Parsed = TypeVar("Parsed")
 Level = Literal["sku", "style", "category"]
