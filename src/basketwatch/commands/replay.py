@@ -21,7 +21,7 @@ from basketwatch.files.events import EventFiles
 from basketwatch.files.feeding import fed
 from basketwatch.files.sources import Note, Source, refuse_to_overwrite
 from basketwatch.history.entries import entries_of
-from basketwatch.history.reader import History
+from basketwatch.history.finished import FinishedHistory
 from basketwatch.history.recorder import Recorder
 from basketwatch.history.settings import FOLDER
 from basketwatch.history.writer import Writer
@@ -101,7 +101,7 @@ def replay(
                     publish_snapshots(leave=_MAX_JOBS)
                 progress(files.share)
             publish_snapshots(leave=0)
-        report.write(written.folder / results.REPORT, History(written.folder))
+        report.write(written.folder / results.REPORT, FinishedHistory(written.folder))
         summary.transactions = written.transactions
     for mismatch in _mismatches(known, engine, summary.final):
         note(mismatch)
