@@ -39,6 +39,17 @@ def test_a_replay_gives_the_same_alerts_as_ticks_do():
     assert Watcher().feed(events).alerts == live.alerts != []
 
 
+def test_stores_that_must_wait_their_turn_to_be_judged_get_the_same_alerts(monkeypatch):
+    """Three stop together, and the input ends when their silence has just become too long."""
+    stopped = [but(busy(4, store=store), STOP, 9 * DAY) for store in "abc"]
+    events = in_order(*stopped, but(busy(4, store="d"), STOP + 45 * MINUTE, 9 * DAY))
+    at_once = Watcher().feed(events).finish().alerts
+    monkeypatch.setattr("basketwatch.engine.store_alerts._FEWEST_JUDGED", 1)
+    in_turn = Watcher().feed(events)
+    assert len(in_turn.alerts) < len(at_once) == 3
+    assert in_turn.finish().alerts == at_once
+
+
 def test_nights_and_a_weekly_closing_day_are_normal():
     weeks = [e for first in (0, 7, 14) for e in busy(6, first_day=first)]
     assert Watcher().feed(weeks).alerts == []

@@ -13,6 +13,9 @@ from basketwatch.engine.alerting import Alerting
 from basketwatch.visits.observations import Observation
 from basketwatch.visits.stores import Stores
 
+_FEWEST_JUDGED = 30
+"""A watermark has at most so many stores judged, and a tenth of all."""
+
 
 class StoreAlerts:
     """It reads the `stores`, and changes nothing in them."""
@@ -28,6 +31,7 @@ class StoreAlerts:
         self._run: set[str] = set()
         """Those whose rules have run since the last checkpoint."""
         self._renewing: list[str] = []
+        self._is_behind = False
         for name in stores:
             self._of(name)
         ledger.collectors.append(self._save)
@@ -44,15 +48,11 @@ class StoreAlerts:
         for name in self._renewing[-20:]:
             self._of(name)
         del self._renewing[-20:]
-        for name in sorted(self._timed):
-            if (rules := self._rules[name]).due == inf:
-                self._timed.remove(name)
-            elif rules.due <= (store := self._stores[name]).time and rules.due <= (
-                now := store.assembled_until
-            ):
-                self._of(name).advance(now)
+        self._judge_due(most=_FEWEST_JUDGED + len(self._rules) // 10)
 
     def finish(self) -> None:
+        if self._is_behind:
+            self._judge_due(most=len(self._rules))
         for name in list(self._rules):
             self._of(name).finish()
 
@@ -77,6 +77,18 @@ class StoreAlerts:
             self._timed.discard(name)
             self._run.discard(name)
         self._renewing = [name for name in self._renewing if name in self._rules]
+
+    def _judge_due(self, most: int) -> None:
+        """A day begins for all stores at once. Those that have waited the least wait on."""
+        due = []
+        for name in list(self._timed):
+            if (time := self._rules[name].due) == inf:
+                self._timed.remove(name)
+            elif time <= (store := self._stores[name]).time and time <= store.assembled_until:
+                due.append((time, name))
+        self._is_behind = len(due) > most
+        for name in sorted(name for _, name in sorted(due)[:most]):
+            self._of(name).advance(self._stores[name].assembled_until)
 
     def _of(self, name: str) -> StoreRules:
         """Give the rules of a store, which are about to run. It is the only way to reach them."""

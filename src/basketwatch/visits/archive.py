@@ -22,6 +22,7 @@ FEWEST_ROWS, MOST_ROWS = 100, 400
 Row = tuple[float, str, bytes]
 """A time, a key and an encoded value."""
 
+_NO_INDEX = np.empty(0, np.uint64).data
 _decode = msgpack.Decoder(list[Row]).decode
 
 
@@ -41,7 +42,7 @@ class Archive:
         self.end = max((header.end for header in self._headers.values()), default=-inf)
         """Nothing here is later than this."""
         self._next = 1 + max(map(int, self._headers), default=0)
-        self._index: memoryview | None = None
+        self._index = self._entries(self._headers).data if self._headers else _NO_INDEX
         """In order, each name's digest joined to its page's number. Some pages may have gone."""
         self._gone = 0
 
@@ -60,7 +61,7 @@ class Archive:
             self._pages[page] = zstandard.compress(msgpack.encode(run), 1)
             self._headers[page] = _Header(run[0][0], run[-1][0], len(run), digests)
             self._next, self.end = self._next + 1, max(self.end, run[-1][0])
-            if self._index is not None:
+            if digests:
                 index, new = np.frombuffer(self._index, np.uint64), self._entries([page])
                 self._index = np.insert(index, index.searchsorted(new), new).data
 
@@ -74,8 +75,6 @@ class Archive:
         """List the pages of a period that have a name, and now and then one that has not."""
         if not self._headers:
             return []
-        if self._index is None:
-            self._index, self._gone = self._entries(self._headers).data, 0
         index, digest, found = self._index, crc32(name.encode()), []
         at = bisect_left(index, digest << 32)
         while at < len(index) and index[at] >> 32 == digest:
@@ -116,7 +115,7 @@ class Archive:
         del self._pages[page], self._headers[page]
         self._gone += 1
         if 4 * self._gone > len(self._headers):
-            self._index = None
+            self._index, self._gone = self._entries(self._headers).data, 0
 
     def _entries(self, pages: Collection[str]) -> NDArray[np.uint64]:
         digests = [self._headers[page].digests for page in pages]

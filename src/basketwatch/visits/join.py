@@ -144,10 +144,10 @@ class Join:
         for fitting in self.unclaimed.overdue(now):
             self.outlet.publish_unsold(Entry(fitting))
 
-    def put_away(self, now: float) -> None:
-        before = now - max(3 * HOUR, self._link + self._longest + HOUR)
-        self.unclaimed.put_away(before)
-        self.receipts.put_away(before)
+    @property
+    def reach(self) -> float:
+        """Only a late event can change a visit that is older than this."""
+        return max(3 * HOUR, self._link + self._longest + HOUR)
 
     def forget(self, horizon: float) -> None:
         self.unclaimed.forget(horizon)

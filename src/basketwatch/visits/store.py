@@ -31,7 +31,7 @@ _STRIDE, _BATCH = 4 * MINUTE, 256
 _GATHER = 1.0
 """A tick, too, lets them gather for this long. Only a receipt is in a hurry."""
 _UNTIDY = 2_000
-"""Old visits go to the archive each hour, or sooner if about so many have come."""
+"""Old receipts go to the archive each hour, or sooner if about so many have come."""
 _REVIEW = 10 * MINUTE
 """What is learned of stock and of clocks is applied to past visits at most this often."""
 
@@ -56,6 +56,8 @@ class Store:
         self.rooms = Rooms(name, self.state.rooms, self._stock, section, context)
         self.join = Join(name, section, context, self.offsets, self._stock)
         self.inbox = Inbox(name, self.state, self.join, context)
+        self.is_untidy = False
+        """Whether an hour has begun since `put_away_receipts`, whose timing changes no result."""
         self._shelved: set[str] = set()
         self._shelf_day = -inf
 
@@ -129,7 +131,13 @@ class Store:
 
     def put_away(self) -> None:
         """Archive the visits that only a late event can still change."""
-        self.join.put_away(min(self.state.clock, self._next_receipt))
+        self.join.unclaimed.put_away(self._settled)
+        self.put_away_receipts()
+
+    def put_away_receipts(self) -> None:
+        receipts, self.is_untidy = self.join.receipts, False
+        receipts.put_away(self._settled)
+        self.state.tidy_size = receipts.in_memory * 5 // 4 + _UNTIDY
 
     def forget(self, horizon: float) -> None:
         self.join.forget(min(horizon, self._next_receipt))
@@ -146,6 +154,10 @@ class Store:
     def _next_receipt(self) -> float:
         """The time of the first receipt or void that has not been assembled."""
         return self.state.receipts[0][0] if self.state.receipts else inf
+
+    @property
+    def _settled(self) -> float:
+        return min(self.state.clock, self._next_receipt) - self.join.reach
 
     def _catch_up(self) -> None:
         state = self.state
@@ -190,12 +202,13 @@ class Store:
         state.deadline = waiting + lateness
         state.buffer_until = min(clock + _STRIDE, next_receipt + lateness)
         state.buffer_size = 0 if rooms.full else len(reads) * 5 // 4 + _BATCH
-        if state.latest >= state.tidied + HOUR or self.join.receipts.in_memory > state.tidy_size:
-            state.tidied = state.latest // HOUR * HOUR
+        if state.latest >= state.tidied + HOUR:
+            state.tidied, self.is_untidy = state.latest // HOUR * HOUR, True
             self._stock.forget(state.latest - HOUR)
-            self.rooms.unknown.put_away()
-            self.put_away()
-            state.tidy_size = self.join.receipts.in_memory * 5 // 4 + _UNTIDY
+            rooms.unknown.put_away()
+            self.join.unclaimed.put_away(self._settled)
+        if self.join.receipts.in_memory > state.tidy_size:
+            self.put_away_receipts()
 
     def _report_walks(self, device: str, offset: float | None) -> None:
         self._output.append(ClockOffset(self.name, device, "walks", offset, self.state.rooms.now))

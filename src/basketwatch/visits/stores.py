@@ -10,6 +10,8 @@ from basketwatch.visits.store import Store
 
 MAX_STORES = 10_000
 
+_FEWEST_TURNS = 8
+
 
 class Stores(dict[str, Store]):
     """A store is *awake* while it is active or has anything waiting. Sweeps pass the others by."""
@@ -57,13 +59,20 @@ class Stores(dict[str, Store]):
         return self[name]
 
     def sweep(self, ticked: float, *, idle: bool) -> dict[str, float]:
-        """Release what is due in every store, and return the active stores' watermarks."""
-        clock, active, awake = self.clock, {}, []
+        """Release what is due in every store, and return the active stores' watermarks.
+
+        An hour begins for all stores at once, so they take turns to archive their old receipts.
+        """
+        clock, active, awake, turns = self.clock, {}, [], _FEWEST_TURNS + len(self._awake) // 30
         clock.sweep(ticked, self.now)
         for name in self._awake:
             state = (store := self[name]).state
             if store.sweep(idle=idle):
                 self._changed.add(name)
+            if store.is_untidy and turns:
+                store.put_away_receipts()
+                self._changed.add(name)
+                turns -= 1
             if state.activity and clock.is_active(state.activity):
                 active[name] = store.watermark
             elif state.deadline == inf or state.clock == -inf:
