@@ -19,7 +19,7 @@ from basketwatch.mining.window.reading import between
 _CELLS_PER_COUNT, _FEWEST_CELLS, _MOST_CELLS = 4, 1 << 16, 1 << 26
 _REGULAR_ITEMS, _REGULAR_SAMPLE = 256, 20_000
 _LIFT = 3
-_SLICE, _GROUP_WORK, _SKETCHED_AT_ONCE = 4096, 100, 2000
+_SLICE, _GROUP_WORK, _SKETCHED_AT_ONCE = 4096, 100, 250
 
 Slices = Iterator["list[Pair] | None"]
 """Pairs as they are found. None comes after a slice of work, where the caller may break off."""
@@ -139,7 +139,6 @@ class Pairs:
         slots = self._live(start, end)
         pause = [None] * (len(slots) > _REGULAR_SAMPLE)
         yield from pause
-        slots = slots[np.argsort(self.slots()["time"][slots], kind="stable")]
         groups = self.groups(slots)
         order = np.argsort(groups.astype(np.min_scalar_type(groups.max(initial=0))), kind="stable")
         by_group, bounds, work = slots[order], starts_for(np.bincount(groups)), len(slots)
@@ -153,7 +152,9 @@ class Pairs:
             work += bounds[group + 1] - bounds[group] + _GROUP_WORK
 
     def _regulars(self, group: int, slots: Int32s, least: int) -> Iterator[Pair]:
-        slots = slots[-_REGULAR_SAMPLE:]
+        if len(slots) > _REGULAR_SAMPLE:
+            order = self.slots()["time"][slots].argpartition(-_REGULAR_SAMPLE)
+            slots = slots[order[-_REGULAR_SAMPLE:]]
         rows, items = self._entries(slots)
         codes, columns, counts = np.unique(items, return_inverse=True, return_counts=True)
         if len(counts) > _REGULAR_ITEMS:

@@ -119,7 +119,7 @@ def _open_classes(
     baskets: Baskets, sets: Itemsets, confined: Callable[[Name], bool]
 ) -> tuple[Int64s, Int64s]:
     """For each set: how many classes record its kinds of item, and their summed sizes."""
-    marked = np.array([confined(name) for name in baskets.item_names], bool)
+    marked = np.fromiter(map(confined, baskets.item_names), bool)
     holders = baskets.starts.searchsorted(np.flatnonzero(marked[baskets.items]), "right") - 1
     sizes = np.bincount(baskets.classes)
     some = sizes[np.flatnonzero(np.bincount(baskets.classes[holders]))]
