@@ -141,6 +141,10 @@ class Daemon:
         for _ in range(2):
             self.reloader.poll()
         self.follow()
+        while (
+            self.engine.settling
+        ):  # `run` has all night for this, and makes no snapshot meanwhile.
+            self.engine.settle()
         while batch := list(islice(events, 5000)):
             assert not self.engine.feed(batch)
             self.commit()
@@ -208,8 +212,10 @@ def judge(retailer, count):
     named = pl.col("customer").is_not_null()
     sold = sold.select("day", "store", "id", named, "sku", "quantity", "amount")
     compare("lines", lines, Counter(sold.collect().rows()))
-    tried = history.scan("tries").select("day", "store", "sku")
-    compare("tries", tries, Counter(tried.collect().rows()))
+    stays = history.scan("tries").collect()
+    tried = stays.unique(["visit", "tag"]).select("day", "store", "sku")
+    compare("tries", tries, Counter(tried.rows()))
+    print(f"{len(stays) - len(tried):,} further rows are second stays of a tag in one visit")
 
     total = visits.collect().height
     for tables in ("visits", "lines", "tries"), ("patterns", "alerts", "rejects"):
