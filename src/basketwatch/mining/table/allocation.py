@@ -38,14 +38,15 @@ def empty() -> State:
     )
     members, frames, masks = np.zeros(0, MEMBER), np.zeros(0, FRAME), np.zeros((4, 0), "u8")
     scratch = Scratch(members, frames, numbers, masks, numbers, words, words, numbers)
-    return State(np.zeros(1, CONTROL), window, index, _rows(0, 0, 0), scratch, _queue(scratch))
+    store = _resized(_no_rows(), 0, 0, 0)
+    return State(np.zeros(1, CONTROL), window, index, store, scratch, _queue(scratch))
 
 
 def without_rows(state: State, count: int, entries: int) -> State:
     """Make space for this many rows and entries, in place of the present ones and their links."""
     state.control[["rows", "entries", "rows_used", "entries_used", "links_used", "free_chunk"]] = 0
     state.window.slots["links"] = links.UNLINKED
-    return state._replace(rows=_rows(count, entries, len(state.scratch.current)))
+    return state._replace(rows=_resized(_no_rows(), count, entries, len(state.scratch.current)))
 
 
 def for_codes(state: State, stored: WindowState, items: int, classes: int, size: int) -> State:
@@ -95,9 +96,10 @@ def for_rows(state: State) -> State:
     control, old, largest = state.control[0], state.rows, len(state.scratch.current)
     count, entries = int(control["rows"]), int(control["entries"])
     more = min(count, control["max_rows"] // 4), min(entries, control["max_entries"] // 4)
-    packed = _rows(count + more[0], entries + more[1] + largest, largest)._replace(links=old.links)
+    packed = _resized(old, count + more[0], entries + more[1] + largest, largest)
     numbers = np.zeros(len(old.records), np.int32)
-    used = rows.repack(old, packed, control["floor"], numbers)
+    used = rows.repack(packed, control["floor"], numbers)
+    packed.records[used[0] : control["rows_used"]].view(np.uint8).fill(0)
     control["rows"], control["entries"] = control["rows_used"], control["entries_used"] = used
     links.renumber(packed.links[: control["links_used"] + links.CHUNK], numbers)
     return state._replace(rows=packed)
@@ -105,9 +107,7 @@ def for_rows(state: State) -> State:
 
 def for_links(state: State) -> State:
     old = state.rows.links
-    grown = aligned((min(2 * len(old), state.control["max_links"][0]),), "i4", np.zeros)
-    used = state.control["links_used"][0] + links.CHUNK
-    grown[:used] = old[:used]
+    grown = at_least(old, min(2 * len(old), state.control["max_links"][0]), exactly=True)
     return state._replace(rows=state.rows._replace(links=grown))
 
 
@@ -125,15 +125,25 @@ def _queue(scratch: Scratch) -> Queue:
     return Queue(np.zeros(QUEUE, SUBSET), words, np.zeros(len(scratch.holders) + SPARE, "i4"))
 
 
-def _rows(count: int, entries: int, largest: int) -> RowStore:
-    count, entries = count + SPARE, entries + 8 * SPARE
-    return RowStore(
-        records=aligned((count,), ROW, np.zeros),
-        items=np.zeros(entries + OVERREAD, "i4"),
-        utilities=np.zeros(entries, "i8"),
-        by_items=buckets.empty(count),
-        by_holders=buckets.empty(count),
-        found=np.zeros(count, "i4"),
+def _no_rows() -> RowStore:
+    numbers, chunks = np.zeros(0, "i4"), aligned((links.CHUNK * SPARE,), "i4", np.zeros)
+    records, amounts = np.zeros(0, ROW), np.zeros(0, "i8")
+    return RowStore(records, numbers, amounts, numbers, numbers, numbers, numbers, chunks)
+
+
+def _resized(old: RowStore, count: int, entries: int, largest: int) -> RowStore:
+    """Make space for so many rows and entries, and empty the hash tables and the free lists.
+
+    Memory is used again where it can be, since a new page is far slower to write than an old one.
+    """
+    records = at_least(old.records, count + SPARE, exactly=True)
+    utilities = at_least(old.utilities, entries + 8 * SPARE, exactly=True)
+    return old._replace(
+        records=records,
+        items=at_least(old.items, len(utilities) + OVERREAD, exactly=True),
+        utilities=utilities,
+        by_items=buckets.emptied(old.by_items, len(records)),
+        by_holders=buckets.emptied(old.by_holders, len(records)),
+        found=np.zeros(len(records), "i4"),
         free=np.zeros(largest, "i4"),
-        links=aligned((links.CHUNK * SPARE,), "i4", np.zeros),
     )

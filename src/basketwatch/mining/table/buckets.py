@@ -11,7 +11,7 @@ So a change or a search is O(1), and nearly always takes no branch that could be
 
 import numpy as np
 
-from basketwatch.mining.arrays import aligned
+from basketwatch.mining.arrays import at_least
 from basketwatch.mining.blocks import equal_among_8
 from basketwatch.mining.compiled import Int32s, step, trailing_zeros
 
@@ -19,8 +19,10 @@ SIZE, OVERFLOW, ROWS = 16, 7, 8
 _PLACES = 0b1111111
 
 
-def empty(rows: int) -> Int32s:
-    return aligned((SIZE * (rows // 4 + 64),), np.int32, np.zeros)
+def emptied(cells: Int32s, rows: int) -> Int32s:
+    """Clear a table, and give it space for so many rows."""
+    cells.fill(0)
+    return at_least(cells, SIZE * (rows // 4 + 64), exactly=True)
 
 
 @step

@@ -74,7 +74,7 @@ def look_up(state: State, entering: bool) -> int:
         subset.row = buckets.likely(state.rows.by_items, subset.key)
         prefetch(records, subset.row)
     for subset in subsets:
-        prefetch(state.rows.items, records[np.uint64(max(subset.row, 0))].start)
+        rows.prefetch_items(state.rows, max(subset.row, 0))
     for subset in subsets:
         row = rows.find_subset(state, subset.key, subset.size, subset.length, words, subset.mask)
         if row == NONE and entering and subset.width == _CANDIDATE:

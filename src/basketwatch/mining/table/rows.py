@@ -131,8 +131,10 @@ def sum_holders(state: State, row: int, count: int) -> None:
             prefetch(state.rows.links, holder.links)
             if holder.valued:
                 valued = True
-                for offset in (0, 16, 31):
+                for offset in (0, 16, 32):
                     prefetch(window.items, holder.start + offset)
+                for offset in (0, 8, 16, 24, 32):
+                    prefetch(window.utilities, holder.start + min(offset, holder.size - 1))
         if valued:
             _add_utilities(state, record, run)
         for slot in run:
@@ -162,9 +164,17 @@ def file_by_holders(rows: RowStore, row: int) -> None:
 
 
 @step
+def prefetch_items(rows: RowStore, row: int) -> None:
+    record = rows.records[np.uint64(row)]
+    prefetch(rows.items, record.start)
+    prefetch(rows.items, record.start + record.size - 1)
+
+
+@step
 def prefetch_update(rows: RowStore, row: int, holder: Record, key_change: int) -> None:
     record, cells = rows.records[np.uint64(row)], rows.by_holders
     if holder.valued:
+        prefetch_items(rows, row)
         prefetch(rows.utilities, record.start)
         prefetch(rows.utilities, record.start + record.size - 1)
     if key_change < 0:
@@ -223,25 +233,25 @@ def _has_superset_alike(state: State, row: int) -> bool:
 
 
 @in_place_kernel
-def repack(old: RowStore, new: RowStore, floor: int, numbers: Int32s) -> tuple[int, int]:
-    """Copy the rows at or above the floor to empty arrays, and note their new numbers.
+def repack(rows: RowStore, floor: int, numbers: Int32s) -> tuple[int, int]:
+    """Move the rows at or above the floor to the front, and note their new numbers.
 
-    It returns how many rows and entries that takes.
+    The hash tables must be empty, and are filled. It returns how many rows and entries are kept.
+    Entries are in the order of their rows, so none is overwritten before it has moved.
     """
     used = entries = 0
-    for row in range(len(old.records)):
-        record = old.records[row]
+    for row in range(len(numbers)):
+        record = rows.records[row]
         if record.count >= floor:
-            numbers[row], new.records[used] = used, record
-            new.records[used].start = entries
             for entry in range(record.start, record.start + record.size):
-                new.items[entries], new.utilities[entries] = old.items[entry], old.utilities[entry]
-                entries += 1
-            used += 1
+                rows.items[entries] = rows.items[entry]
+                rows.utilities[entries], entries = rows.utilities[entry], entries + 1
+            record.start = entries - record.size
+            numbers[row], rows.records[used], used = used, record, used + 1
     for row in range(used):
-        ahead = new.records[min(row + AHEAD, used - 1)]
-        prefetch(new.by_items, buckets.home(new.by_items, ahead.items_key))
-        prefetch(new.by_holders, buckets.home(new.by_holders, ahead.holders_key))
-        buckets.put(new.by_items, new.records[row].items_key, row)
-        file_by_holders(new, row)
+        ahead = rows.records[min(row + 2 * AHEAD, used - 1)]
+        prefetch(rows.by_items, buckets.home(rows.by_items, ahead.items_key))
+        prefetch(rows.by_holders, buckets.home(rows.by_holders, ahead.holders_key))
+        buckets.put(rows.by_items, rows.records[row].items_key, row)
+        file_by_holders(rows, row)
     return used, entries

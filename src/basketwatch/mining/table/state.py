@@ -15,7 +15,7 @@ NONE = -1
 
 Counters = NDArray[np.uint16]
 
-QUEUE = 64
+QUEUE = 192
 """How many subsets are looked up at a time, so that they wait for memory together."""
 
 WANTED, MARKED, SHARED, SEEN = range(4)

@@ -6,7 +6,6 @@ from basketwatch.mining.compiled import Int32s, Record, in_place_kernel, prefetc
 from basketwatch.mining.keys import key_of
 from basketwatch.mining.table import counters, index, links, rows
 from basketwatch.mining.table.links import LAST, NO_LINKS, UNLINKED
-from basketwatch.mining.table.rows import AHEAD
 from basketwatch.mining.table.state import DONE, NEEDS_LINKS, NEEDS_POSTINGS, State
 from basketwatch.mining.table.subsets import EVERY, set_current
 from basketwatch.mining.table.walk import walk
@@ -15,6 +14,8 @@ SAVED_WORK = 100
 """Unused work is saved, up to this many transactions' worth, for the odd large one."""
 
 _STEPS_AHEAD = 2
+_BATCH = 64
+"""So many rows are prefetched in one loop, so that they wait for memory together."""
 _FEWEST_LINKS = 8
 """With the counters, a walk that finds fewer rows is so quick that links are not worth memory."""
 
@@ -85,7 +86,7 @@ def _follow_links(state: State, holder: Record) -> None:
         linked, chunk = cells[chunk + 1 : last + 1], cells[chunk]
         last = chunk + LAST
         for row in linked:
-            prefetch(state.rows.items, records[np.uint32(row)].start)
+            rows.prefetch_items(state.rows, row)
         if chunk:
             prefetch(cells, cells[chunk])
             for row in cells[chunk + 1 : last + 1]:
@@ -100,9 +101,11 @@ def _follow_links(state: State, holder: Record) -> None:
 @stage
 def _update_found(state: State, holder: Record, change: int, key_change: int) -> None:
     found = state.rows.found[: state.control[0].found]
-    for row in found[:AHEAD]:
-        rows.prefetch_update(state.rows, row, holder, key_change)
-    for at, row in enumerate(found):
-        if at + AHEAD < len(found):
-            rows.prefetch_update(state.rows, found[np.uint64(at + AHEAD)], holder, key_change)
-        rows.update(state, row, holder, change, key_change)
+    for first in range(0, len(found), _BATCH):
+        for row in found[first + _BATCH : first + 2 * _BATCH]:
+            prefetch(state.rows.records, row)
+        batch = found[first : first + _BATCH]
+        for row in batch:
+            rows.prefetch_update(state.rows, row, holder, key_change)
+        for row in batch:
+            rows.update(state, row, holder, change, key_change)
