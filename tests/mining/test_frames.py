@@ -110,3 +110,10 @@ def test_one_hot_rows_without_names_are_refused(cell):
     for unnamed in rows, pd.DataFrame(rows).to_numpy():
         with pytest.raises(ValueError, match="one-hot"):
             mine(unnamed)
+
+
+def test_strings_whose_hashes_collide_stay_apart(monkeypatch):
+    monkeypatch.setattr(pl.Series, "hash", lambda column: column.str.len_bytes().cast(pl.UInt64))
+    lines = pl.DataFrame({"receipt": ["b", "a", "b"], "sku": ["hat", "cap", "cap"]})
+    patterns = mine(lines, min_count=1, basket="receipt", item="sku")
+    assert {(*sorted(one.items), one.count) for one in patterns} == {("cap", 2), ("cap", "hat", 1)}

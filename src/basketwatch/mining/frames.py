@@ -1,19 +1,22 @@
 """Baskets from a table: long-form, with a row for each item of each basket, or one-hot."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from basketwatch.mining.arrays import joined, starts_for
 from basketwatch.mining.baskets import DEFAULT_CLASS, Baskets, from_entries, is_bought
-from basketwatch.mining.compiled import Int32s
+from basketwatch.mining.compiled import Int32s, Int64s
 from basketwatch.mining.keys import numbered
 from basketwatch.mining.vocabulary import MISSING, Name, Vocabulary
 
 NAME_THE_COLUMNS = 'name the frame\'s columns: mine(frame, basket="receipt", item="sku")'
 
-_PLAIN = pl.String, pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32
+_INTEGERS = pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32
 
 
 def from_frame(
@@ -28,24 +31,30 @@ def from_frame(
         frame, [name for name in (basket, item, classes, utility) if name is not None]
     )
     items, item_names = _coded(columns[item], "items")
-    owners = _owners(columns[basket])
-    blank = (owners == MISSING) & (items == MISSING)
-    _require(blank | (owners != MISSING), basket, "a basket")
-    class_codes, class_names = _classes(columns, classes, len(items))
+    amounts = None if utility is None else _amounts(columns[utility], items).copy()
+    # A basket's rows mostly come together, so only the first row of each run is read.
+    keys = [_comparable(columns[name]) for name in (basket, classes) if name is not None]
+    firsts = _run_starts(keys)
+    starts, owners = np.append(firsts, len(items)), _owners(keys[0].gather(firsts))
+    heads = {} if classes is None else {classes: _taken(columns[classes], firsts)}
+    class_codes, class_names = _classes(heads, classes, len(firsts))
+    blank = owners == MISSING
+    if blank.any() or (class_codes == MISSING).any():
+        sizes = np.diff(starts)
+        _require(~blank.repeat(sizes) | (items == MISSING), basket, "a basket")
+        _require((blank | (class_codes != MISSING)).repeat(sizes), str(classes), "a class")
     if classes is not None:
-        _require(blank | (class_codes != MISSING), classes, "a class")
-        keys = pl.Series(owners.astype(np.int64) * len(class_names) + class_codes)
-        owners = _owners(keys.set(pl.Series(blank), None))
-    rows: Any = slice(None)  # Rows that are in order already are not copied.
-    if blank.any() or (owners[1:] < owners[:-1]).any():
+        pairs = pl.Series(owners.astype(np.int64) * len(class_names) + class_codes)
+        owners = _owners(pairs.set(pl.Series(blank), None))
+    if blank.any() or (owners[1:] <= owners[:-1]).any():
         ordered = np.sort(owners[~blank].astype(np.int64) << 32 | np.flatnonzero(~blank))
-        owners, rows = ordered >> 32, ordered & 0xFFFFFFFF
-    first_rows = np.ones(len(owners) + 1, np.bool_)
-    first_rows[1:-1] = owners[1:] != owners[:-1]
-    starts = np.flatnonzero(first_rows)
-    amounts = None if utility is None else _amounts(columns[utility], items)[rows].copy()
-    class_codes = class_codes[rows][starts[:-1]]
-    return from_entries(starts, items[rows], amounts, class_codes, item_names, class_names)
+        runs, leading = ordered & 0xFFFFFFFF, np.flatnonzero(np.diff(ordered >> 32, prepend=-1))
+        lows, sizes = starts[runs], np.diff(starts)[runs]
+        items = joined(items, lows, sizes)
+        amounts = None if amounts is None else joined(amounts, lows, sizes)
+        starts = starts_for(sizes)[np.append(leading, len(runs))]
+        class_codes = class_codes[runs[leading]]
+    return from_entries(starts, items, amounts, class_codes, item_names, class_names)
 
 
 def from_runs(
@@ -106,22 +115,33 @@ def _columns(frame: Any, names: list[Any]) -> dict[str, Any]:
     return {name: frame[name] for name in names}
 
 
-def _owners(column: Any) -> Int32s:
-    """Number the baskets by first appearance. A basket's rows mostly come together."""
-    column = _as_polars_if_plain(column)
-    if isinstance(column, pl.Series) and column.dtype in _PLAIN and not column.has_nulls():
-        runs = column.rle_id().cast(pl.Int32).to_numpy()
-        if column.is_sorted():
-            return runs
-        heads = column.filter(np.diff(runs, prepend=-1) > 0)
-        return runs if heads.n_unique() == len(heads) else _numbered(heads)[0][runs]
-    return _numbered(column)[0]
-
-
-def _as_polars_if_plain(column: Any) -> Any:
+def _comparable(column: Any) -> pl.Series:
+    """Give strings or integers that are equal, and null, where this column's cells are."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
-        return pl.Series(str(column.name), column.to_numpy())
-    return column
+        return pl.Series(column.to_numpy())
+    if isinstance(column, pl.Series) and column.dtype in (pl.String, *_INTEGERS):
+        return column
+    return pl.Series(_numbered(column)[0]).replace(MISSING, None)
+
+
+def _run_starts(keys: list[pl.Series]) -> Int64s:
+    """List the rows that differ from the row before in any of these columns."""
+    differs = np.ones(len(keys[0]), np.bool_)
+    differs[1:] = reduce(or_, (key[1:].ne_missing(key[:-1]) for key in keys)).to_numpy()
+    return np.flatnonzero(differs)
+
+
+def _taken(column: Any, rows: Int64s) -> Any:
+    return column.gather(rows) if isinstance(column, pl.Series) else column.iloc[rows]
+
+
+def _owners(keys: pl.Series) -> Int32s:
+    """Number the baskets by first appearance. Keys that are sorted or distinct take less work."""
+    if not keys.has_nulls() and keys.is_sorted():
+        return keys.rle_id().cast(pl.Int32).to_numpy()
+    if not keys.has_nulls() and keys.n_unique() == len(keys):
+        return np.arange(len(keys), dtype=np.int32)
+    return _numbered(keys)[0]
 
 
 def _numbered(column: Any) -> tuple[Int32s, Any]:
@@ -137,19 +157,25 @@ def _numbered(column: Any) -> tuple[Int32s, Any]:
     if column.dtype.is_float():
         column = column.fill_nan(None)
     present = column.drop_nulls()
-    if present.dtype == pl.String:
-        keys = present.cast(pl.Categorical(pl.Categories.random())).to_physical()
-    elif present.dtype in _PLAIN or present.dtype in (pl.Categorical, pl.Enum, pl.Boolean, pl.Null):
-        keys = present.to_physical()
-    else:
-        keys = present.rank("dense")
-    keys = keys if keys.dtype == pl.UInt32 else keys.cast(pl.Int64)
-    found, firsts = numbered(keys.to_numpy(writable=True))
+    found, firsts = _numbered_without_gaps(present)
     if len(found) == len(column):
         return found, present.gather(firsts)
     numbers = np.full(len(column), MISSING, np.int32)
     numbers[column.is_not_null().to_numpy()] = found
     return numbers, present.gather(firsts)
+
+
+def _numbered_without_gaps(column: pl.Series) -> tuple[Int32s, Int64s]:
+    """Strings are numbered by their hashes, if each then equals the first that has its number."""
+    if column.dtype == pl.String:
+        numbers, firsts = numbered(column.hash().to_numpy().view(np.int64))
+        same = pl.lit(column.gather(firsts)).gather(pl.col("number")) == pl.col("value")
+        rows = pl.LazyFrame({"value": column, "number": numbers.view(np.uint32)})
+        if rows.select(same.all()).collect(engine="streaming").item():
+            return numbers, firsts
+    whole = column.dtype in (*_INTEGERS, pl.Categorical, pl.Enum, pl.Boolean, pl.Null)
+    keys = column.to_physical() if whole else column.rank("dense")
+    return numbered((keys if keys.dtype == pl.UInt32 else keys.cast(pl.Int64)).to_numpy())
 
 
 def _coded(column: Any, what: str) -> tuple[Int32s, list[Name]]:

@@ -11,6 +11,8 @@ def numbered(values: Int64s) -> tuple[Int32s, Int64s]:
     >>> numbered(np.array([70, -5, 70, 2**40]))
     (array([0, 1, 0, 2], dtype=int32), array([0, 1, 3]))
     """
+    values = values.view()
+    values.flags.writeable = False  # One compiled kernel then serves a frame's own memory too.
     numbers, size, distinct = np.empty(len(values), np.int32), 1 << 12, -1
     while distinct < 0:
         size = min(16 * size, 4 << len(values).bit_length())
