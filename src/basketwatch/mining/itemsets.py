@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise, starmap
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
@@ -78,8 +78,8 @@ class Result(Sequence[Entry]):
         return len(self.itemsets)
 
     def __iter__(self) -> Iterator[Entry]:
-        for start in range(0, len(self), _CHUNK):
-            yield from self._entries(start, min(start + _CHUNK, len(self)))
+        runs = pairwise([*range(0, len(self), _CHUNK), len(self)])
+        return chain.from_iterable(starmap(self._entries, runs))
 
     @overload
     def __getitem__(self, index: int) -> Entry: ...

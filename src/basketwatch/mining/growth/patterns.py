@@ -13,6 +13,7 @@ from basketwatch.mining.compiled import Floats, Int32s, Int64s, Words
 from basketwatch.mining.growth.database import Ranking
 from basketwatch.mining.growth.goal import Share
 from basketwatch.mining.itemsets import Itemsets, Result
+from basketwatch.mining.keys import numbered
 from basketwatch.mining.vocabulary import Name
 
 if TYPE_CHECKING:
@@ -106,17 +107,17 @@ class Patterns(Result[Pattern]):
         return Itemsets(starts, flags.nonzero()[1].astype(np.int32), names), which.ravel()
 
     def fields(self, start: int, stop: int) -> tuple[Iterable[Any], ...]:
-        """Give the patterns from `start` up to `stop` as a column for each field of `Pattern`."""
+        """Give the patterns from `start` up to `stop` as a column for each field of `Pattern`.
+
+        Patterns that have the same count and pattern class share the objects of their figures.
+        """
         distinct, which = self._pattern_classes(start, stop)
-        classes = distinct.frozen(0, len(distinct))
-        counts, totals = self.counts[start:stop], self.totals[start:stop]
-        return (
-            self.itemsets.frozen(start, stop),
-            counts.tolist(),
-            totals.tolist(),
-            (counts / totals).tolist(),
-            map(classes.__getitem__, which.tolist()),
-        )
+        kinds, firsts = numbered(self.counts[start:stop] * len(distinct) + which)
+        counts, totals = self.counts[start + firsts], self.totals[start + firsts]
+        classes = np.fromiter(distinct.frozen(0, len(distinct)), object)[which[firsts]]
+        figures = counts, totals, counts / totals, classes
+        shared = (column.astype(object)[kinds].tolist() for column in figures)
+        return self.itemsets.frozen(start, stop), *shared
 
     def _entries(self, start: int, stop: int) -> list[Pattern]:
         return list(map(Pattern, *self.fields(start, stop)))
