@@ -5,18 +5,28 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from basketwatch.mining.objects import codes_of, frozensets, integers_of, starts_of
+from basketwatch.mining.objects import (
+    NOT_PLAIN,
+    codes_of,
+    frozensets,
+    integers_of,
+    read_plain,
+    starts_of,
+)
 from basketwatch.mining.vocabulary import Vocabulary
 
-COLLIDING = st.sampled_from([-2, -1, 0, 2**18, 2**32, 2**63 - 1, 2**63, -(2**63), 2**64])
+COLLIDING = st.sampled_from(
+    [-2, -1, 0, 2**18, 2**30 - 1, 2**30, 2**32, 2**63 - 1, 2**63, -(2**63), 2**64]
+)
 NAMES = st.one_of(COLLIDING, st.integers(), st.text(max_size=2), st.sampled_from([None, 2.0, True]))
 ROWS = st.one_of(st.lists(NAMES), st.lists(NAMES).map(tuple), st.frozensets(NAMES))
 
 
 @given(rows=st.lists(ROWS, max_size=6))
+@example(rows=[[], [1, "a"], [2] * 20, (3,), [4]] * 8)
 def test_codes_are_those_of_the_vocabulary(rows):
     plain, vocabulary = Vocabulary("items"), Vocabulary("items")
     assert np.diff(starts_of(rows)).tolist() == list(map(len, rows))
@@ -32,6 +42,23 @@ def test_integers_are_read_only_if_all_are_plain_and_fit(rows):
     assert read.tolist() == values if plain else read is None
 
 
+@given(st.lists(NAMES, max_size=3), NAMES, st.none() | st.lists(NAMES, max_size=3))
+@example(["a", 7], "ginza", [-3, 2**40])
+def test_one_basket_is_read_only_if_it_is_plain(items, class_, utilities):
+    vocabulary, codes, values = Vocabulary("items"), np.full(3, 9, "i4"), np.full(3, 9, "i8")
+    total = read_plain(items, class_, utilities, vocabulary, codes, values)
+    amounts = [0] * len(items) if utilities is None else utilities
+    good = {type(name) for name in [*items, class_]} <= {str, int} and len(amounts) == len(items)
+    if not (good and all(type(one) is int and -(2**63) <= one < 2**63 for one in amounts)):
+        assert (total, vocabulary) == (NOT_PLAIN, {})
+    elif len(set(items)) < len(items):
+        assert total == NOT_PLAIN
+    else:
+        assert [vocabulary.names[code] for code in codes[: len(items)]] == items
+        assert values[: len(items)].tolist() == amounts
+        assert total == pytest.approx(sum(map(abs, amounts)))
+
+
 def test_no_reference_is_gained_or_lost_even_on_an_error():
     name, number, wrong = "".join(["je", "ans"]), int("1234567"), float("1.5")
     rows, bad = [[name, number], (name,), {number}], [[name, wrong], (name, wrong)]
@@ -43,6 +70,7 @@ def test_no_reference_is_gained_or_lost_even_on_an_error():
         sets = frozensets(starts_of(rows), codes, vocabulary.names)
         assert sets == list(map(frozenset, rows))
         assert sys.getrefcount(sets.pop()) == sys.getrefcount(frozenset(rows[0]))
+        assert read_plain(rows[0], name, [number] * 2, vocabulary, codes, np.zeros(4, "i8")) > 0
         for row in bad:
             with pytest.raises(ValueError, match="strings or integers"):
                 codes_of([row], starts_of([row]), vocabulary)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from basketwatch.mining.compiled import Floats, Int32s, Int64s, in_place_kernel
+from basketwatch.mining.compiled import Floats, Int32s, Int64s, Words, in_place_kernel
 from basketwatch.mining.objects import codes_of, integers_of, starts_of
 from basketwatch.mining.vocabulary import MISSING, Name, Vocabulary, is_gap
 
@@ -78,33 +78,33 @@ def from_entries(
 ) -> Baskets:
     """Baskets from entries that may be repeated or `MISSING`. The arrays are overwritten."""
     amounts = np.empty(0, np.int64) if utilities is None else utilities
-    if np.abs(amounts, dtype=np.float64).sum() > MAX_TOTAL_UTILITY:
+    if len(amounts) and np.abs(amounts, dtype=np.float64).sum() > MAX_TOTAL_UTILITY:
         raise ValueError("utilities add up to more than 2**62: give them in a larger unit")
-    kept = _merge_repeats(starts, items, amounts, np.zeros(len(item_names), np.int64))
+    kept = _merge_repeats(starts, items, amounts, np.zeros(len(item_names), np.uint64))
     merged = None if utilities is None else amounts[:kept]
     return Baskets(starts, items[:kept], classes, item_names, class_names, merged)
 
 
 @in_place_kernel
-def _merge_repeats(starts: Int64s, items: Int32s, utilities: Int64s, kept_until: Int64s) -> int:
+def _merge_repeats(starts: Int64s, items: Int32s, utilities: Int64s, kept_until: Words) -> int:
     """Compact the entries in place. An item's latest kept entry is `kept_until[item] - 1`."""
-    kept = low = 0
+    kept = low = np.uint64(0)
     for transaction in range(len(starts) - 1):
-        first, high = kept, starts[transaction + 1]
+        first, high = kept, np.uint64(starts[transaction + 1])
         for entry in range(low, high):
             item = items[entry]
             if item == MISSING:
                 continue
-            if kept_until[item] <= first:
+            if kept_until[np.uint32(item)] <= first:
                 items[kept] = item
                 if len(utilities):
                     utilities[kept] = utilities[entry]
-                kept += 1
-                kept_until[item] = kept
+                kept += np.uint64(1)
+                kept_until[np.uint32(item)] = kept
             elif len(utilities):
-                utilities[kept_until[item] - 1] += utilities[entry]
+                utilities[kept_until[item] - np.uint64(1)] += utilities[entry]
         starts[transaction + 1], low = kept, high
-    return kept
+    return int(kept)
 
 
 def listed(values: Any, what: str, *, keys: bool = False) -> list[Any]:
@@ -147,7 +147,8 @@ def _refuse_one_hot(rows: list[Collection[Any]], starts: Int64s) -> None:
     if len(rows) < 3 or starts[-1] != len(rows) * starts[1] or np.ptp(np.diff(starts)):
         return
     with suppress(TypeError):
-        if all(len(set(row)) == len(row) for row in rows[:200]):
+        # The wider a row of flags is, the surer it is to repeat one.
+        if all(len(set(row)) == len(row) for row in rows[: 3 + 600 // max(starts[1], 1)]):
             return
     texts = [[str(cell).lower() for cell in row] for row in rows[:200]]
     values = set(chain.from_iterable(texts))

@@ -30,6 +30,8 @@ Records = NDArray[Any]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_POINTER = ir.IntType(8).as_pointer()
+
 
 class _Announcement(event.Listener):  # type: ignore[misc]
     """Says once why a first start is slow."""
@@ -136,21 +138,34 @@ def _ctlz(_typing: Any, word: Any) -> Any:
     return numba.int64(numba.uint64), generate
 
 
+def _start_loading(builder: Any, pointer: Any) -> None:
+    read_data_into_all_caches = [ir.IntType(32)(flag) for flag in (0, 3, 1)]
+    arguments = [builder.bitcast(pointer, _POINTER), *read_data_into_all_caches]
+    kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+    builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), arguments)
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
-        address = builder.bitcast(builder.gep(data, [args[1]]), ir.IntType(8).as_pointer())
-        read_data_into_all_caches = [ir.IntType(32)(flag) for flag in (0, 3, 1)]
-        arguments = [address, *read_data_into_all_caches]
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), arguments)
+        _start_loading(builder, builder.gep(data, [args[1]]))
 
     return numba.void(array, numba.int64), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch_address(_typing: Any, address: Any) -> Any:
+    def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
+        _start_loading(builder, builder.inttoptr(args[0], _POINTER))
+
+    return numba.void(numba.intp), generate
+
+
 prefetch = cast(Callable[[Any, int], None], _prefetch)
 """In a kernel: start to load `array[index]` into the cache. Any index is harmless."""
+
+prefetch_address = cast(Callable[[int], None], _prefetch_address)
 
 popcount = cast(Callable[[Any], int], _ctpop)
 """In a kernel: how many bits of a 64-bit word are set."""

@@ -1,19 +1,18 @@
 """A sliding window of transactions, with its closed table exact after every one."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal
-from math import ceil, inf, isfinite, nan
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from basketwatch.mining import growth, suggestions
-from basketwatch.mining.arrays import at_least, starts_for
+from basketwatch.mining import arguments, growth, suggestions
+from basketwatch.mining.arrays import at_least
 from basketwatch.mining.baskets import DEFAULT_CLASS, Baskets, encode, listed
 from basketwatch.mining.compiled import Int32s, Int64s, Records
 from basketwatch.mining.growth.goal import Share, Target
 from basketwatch.mining.guard import Guarded, exclusive
+from basketwatch.mining.objects import NOT_PLAIN, read_plain
 from basketwatch.mining.suggestions import Suggestion
 from basketwatch.mining.table import queries, results
 from basketwatch.mining.table.closed_table import RUN, ClosedTable
@@ -28,7 +27,6 @@ Head = tuple[float, int, int, int, int, int, int, int, int]
 """The fields of `window.state.HEAD`."""
 
 _LONG_JOURNAL = 32
-_NAMES, _INTEGERS, _LISTS = {str, int}, {int}, (list, tuple)
 
 
 class Miner(Guarded):
@@ -56,18 +54,16 @@ class Miner(Guarded):
         max_rows: int = 1_000_000,
         max_work: int = 10_000_000,
     ) -> None:
-        limits = {"min_count": min_count, "max_rows": max_rows, "max_work": max_work}
-        for name, value in limits.items():
-            if not isinstance(value, Integral) or not 0 < value <= 10**15:
-                raise ValueError(f"{name} must be a whole number above 0, not {value!r}")
         super().__init__()
-        self.min_count = int(min_count)
+        self.min_count = arguments.limit("min_count", min_count)
+        budgets = arguments.limit("max_rows", max_rows), arguments.limit("max_work", max_work)
         self.items, self.classes = Vocabulary("items"), Vocabulary("classes")
         self.window = Window(window)
         self.keeps_journal = False
         """If set, whoever follows `window`'s journal must clear it. Else the miner does."""
-        self._table = ClosedTable(self.min_count, int(max_rows), int(max_work))
-        self._one = Changes(np.zeros(1, HEAD), np.zeros(0, np.int32), np.zeros(0, np.int64))
+        self._table = ClosedTable(self.min_count, *budgets)
+        self._one = Changes(np.zeros(1, HEAD), np.zeros(256, np.int32), np.zeros(256, np.int64))
+        """Space for one change, which is used again by each."""
         self._names_to_sweep_at = 4096
 
     @exclusive
@@ -116,20 +112,11 @@ class Miner(Guarded):
         times: Iterable[object] | None = None,
     ) -> None:
         """Add each basket in turn. If any argument is bad, none is added."""
-        moments = None if times is None else list(map(seconds, listed(times, "times")))
-        encoded = encode(baskets, classes, utilities, self.items, self.classes)
-        if moments is not None and len(moments) != len(encoded):
-            raise ValueError(f"{len(encoded):,} baskets but {len(moments):,} times: give one each")
-        if not len(encoded):
-            return
-        heads, amounts = np.zeros(len(encoded), HEAD), encoded.utilities
-        heads["time"] = self._time(None) if moments is None else moments
-        heads["size"], heads["class_"] = np.diff(encoded.starts), encoded.classes
-        if amounts is None:
-            amounts = np.zeros(len(encoded.items), np.int64)
-        else:
-            self._table.allow_utility(np.abs(amounts, dtype=float).sum())
-        self.change_all(Changes(heads, encoded.items, amounts))
+        names = self.items, self.classes
+        changes = arguments.additions(baskets, classes, utilities, times, names, self.window)
+        if utilities is not None:
+            self._table.allow_utility(np.abs(changes.utilities, dtype=float).sum())
+        self._change_all(changes)
 
     @exclusive
     def put(
@@ -146,9 +133,7 @@ class Miner(Guarded):
         It leaves "now" where it is, and returns False if it is older than the window. Equal times
         are ordered by a digest of the key. `source` stands for whoever made it, such as a customer.
         """
-        if not key or not isinstance(key, str):
-            raise ValueError(f"a key must be text that is not empty, not {key!r}")
-        steps = self._enter(PUT, digest(key), items, class_, utilities, time, source or 0)
+        steps = self._enter(PUT, arguments.key(key), items, class_, utilities, time, source or 0)
         return bool(len(steps) and steps[-1] >= 0)
 
     @exclusive
@@ -162,32 +147,29 @@ class Miner(Guarded):
         """Move "now" on, which expires what a window of time no longer covers."""
         self._change((seconds(now), 0, 0, 0, 0, 0, 0, 0, ADVANCE), [], 0)
 
-    def _change(self, head: Head, codes: list[int], utilities: Sequence[int] | int) -> Int32s:
+    def _change(self, head: Head, codes: Sequence[int], utilities: Sequence[int] | int) -> Int32s:
         """Make one change that is in codes and needs no check. Return its steps of the journal."""
         heads, items, amounts = self._one
         if (length := len(codes)) > len(items):
             self._one = Changes(heads, at_least(items, length), at_least(amounts, length))
             heads, items, amounts = self._one
-        heads[0] = head
         if length:
             items[:length], amounts[:length] = codes, utilities
-        steps = self._apply(heads, items, amounts, length)
-        if len(self.items) + len(self.classes) > self._names_to_sweep_at:
-            self._sweep_names()
-        return steps
+        return self._change_one(head)
 
-    change = exclusive(_change)
-
-    @exclusive
-    def change_all(self, changes: Changes) -> None:
+    def _change_all(self, changes: Changes) -> None:
         """Make each change in turn, as `change` would."""
         heads, items, utilities = changes
-        starts = starts_for(heads["size"] + heads["notes"])
+        self.window.expect_more(len(heads), len(items))
+        entry, lengths = 0, heads["size"] + heads["notes"]
         for first in range(0, len(heads), RUN):
-            run, entries = heads[first : first + RUN], slice(starts[first], None)
-            self._apply(run, items[entries], utilities[entries], int(run["size"].max()))
+            run = lengths[first : first + RUN].tolist()
+            self._apply(heads[first : first + RUN], items[entry:], utilities[entry:], max(run))
+            entry += sum(run)
         if len(self.items) + len(self.classes) > self._names_to_sweep_at:
             self._sweep_names()
+
+    change, change_all = exclusive(_change), exclusive(_change_all)
 
     @exclusive
     def make_table(self, floor: int) -> None:
@@ -219,7 +201,7 @@ class Miner(Guarded):
 
         It is O(len(items)) for a row. Otherwise it reads which transactions hold the items.
         """
-        names = _distinct(items)
+        names = arguments.distinct(items)
         if not names:
             raise ValueError("give at least one item to look up")
         codes = np.array([self.items.get(name, MISSING) for name in names], np.int32)
@@ -245,7 +227,7 @@ class Miner(Guarded):
         """
         if not isinstance(n, Integral) or n < 0:
             raise ValueError(f"n must be a whole number, 0 or more, not {n!r}")
-        codes = [self.items[name] for name in _distinct(items) if name in self.items]
+        codes = [self.items[name] for name in arguments.distinct(items) if name in self.items]
         name = as_name(class_, "classes")
         if name is not None and name not in self.classes:
             return []
@@ -255,13 +237,14 @@ class Miner(Guarded):
     @exclusive
     def high_utility(self, min_utility: float) -> Rows:
         """List every itemset, closed or not, at or above both the floor and this utility."""
-        return results.high_utility(self._table.state, _bound(min_utility), self.items.names.copy())
+        least = arguments.least_utility(min_utility)
+        return results.high_utility(self._table.state, least, self.items.names.copy())
 
     @exclusive
     def watch_utility(self, threshold: float) -> None:
         """From now on, note each row whose utility reaches this. Those above it now are noted."""
         control, records = self._table.state.control, self._table.state.rows.records
-        alarm = _bound(threshold)
+        alarm = arguments.least_utility(threshold)
         self._changing, control["alarm"], control["risen"] = True, alarm, True
         records["high"] = records["risen"] = records["utility"] >= alarm
         self._changing = False
@@ -302,30 +285,32 @@ class Miner(Guarded):
     def _codes(self) -> tuple[int, int]:
         return len(self.items.names), len(self.classes.names)
 
-    def _time(self, time: object) -> float:
-        if time is not None:
-            return time if type(time) is float and isfinite(time) else seconds(time)
-        if self.window.span < inf:
-            raise ValueError("a window of time needs a time for each transaction")
-        return nan
-
     def _enter(
         self, action: int, key: int, items: Any, class_: Any, utilities: Any, time: Any, source: int
     ) -> Int32s:
         """Check a transaction, and then add or put it."""
-        at, class_ = self._time(time), DEFAULT_CLASS if class_ is None else class_
-        if _is_plain(items, class_, utilities):
-            codes, class_code = list(map(self.items.__getitem__, items)), self.classes[class_]
-        else:
-            amounts = None if utilities is None else [listed(utilities, "utilities")]
-            basket = listed(items, "items", keys=True)
-            one = encode([basket], [class_], amounts, self.items, self.classes)
-            codes, class_code = one.items.tolist(), one.classes[0]
-            utilities = None if one.utilities is None else one.utilities.tolist()
-        if utilities:
-            self._table.allow_utility(sum(map(abs, utilities)))
-        head = at, key, source, len(codes), 0, class_code, 0, 0, action
-        return self._change(head, codes, utilities or 0)
+        at, class_ = arguments.time(time, self.window), DEFAULT_CLASS if class_ is None else class_
+        total = read_plain(items, class_, utilities, self.items, *self._one[1:])
+        if total != NOT_PLAIN:
+            self._table.allow_utility(total)
+            head = at, key, source, len(items), 0, self.classes[class_], 0, 0, action
+            return self._change_one(head)
+        basket = listed(items, "items", keys=True)
+        amounts = None if utilities is None else [listed(utilities, "utilities")]
+        one = encode([basket], [class_], amounts, self.items, self.classes)
+        values = [] if one.utilities is None else one.utilities.tolist()
+        self._table.allow_utility(sum(map(abs, values)))
+        head = at, key, source, len(one.items), 0, one.classes[0], 0, 0, action
+        return self._change(head, one.items.tolist(), values or 0)
+
+    def _change_one(self, head: Head) -> Int32s:
+        """Make a change whose entries have been written to `_one`."""
+        heads, items, utilities = self._one
+        heads[0] = head
+        steps = self._apply(heads, items, utilities, head[3])
+        if len(self.items) + len(self.classes) > self._names_to_sweep_at:
+            self._sweep_names()
+        return steps
 
     def _apply(self, heads: Records, items: Int32s, utilities: Int64s, largest: int) -> Int32s:
         """Change the window, and bring the table up to it."""
@@ -357,34 +342,3 @@ class Miner(Guarded):
             self.window.abandon_call()
             self._table = self._table.rebuilt(self.window, *self._codes, self._table.floor)
             self._changing = False
-
-
-def _distinct(items: Iterable[Any]) -> list[Any]:
-    try:
-        return list(dict.fromkeys(listed(items, "items", keys=True)))
-    except TypeError as error:
-        raise ValueError(f"items must be strings or integers ({error})") from None
-
-
-def _is_plain(items: Any, class_: Any, utilities: Any) -> bool:
-    """Say whether there is nothing to convert, merge or refuse."""
-    return (
-        type(items) in _LISTS
-        and type(class_) in _NAMES
-        and _NAMES.issuperset(map(type, items))
-        and len(set(items)) == len(items)
-        and (
-            utilities is None
-            or (
-                type(utilities) in _LISTS
-                and len(utilities) == len(items)
-                and _INTEGERS.issuperset(map(type, utilities))
-            )
-        )
-    )
-
-
-def _bound(utility: float) -> int:
-    if not isinstance(utility, Real | Decimal) or utility != utility:
-        raise ValueError(f"a utility must be a number, not {utility!r}")
-    return ceil(max(-(2**62) - 1, min(utility, 2**62 + 1)))

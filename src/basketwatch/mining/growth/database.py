@@ -72,7 +72,7 @@ def rank(
         copies=np.zeros(0, np.int64),
         entries=entries,
         class_sizes=class_sizes,
-        item_classes=np.zeros((len(codes), _words(len(class_names))), np.uint64),
+        item_classes=np.full((len(codes), _words(len(class_names))), len(class_names) == 1, "u8"),
         class_words=_words(int(np.count_nonzero(class_sizes))),
     )
     if entries:
@@ -138,15 +138,16 @@ def _keep_ranked(
     starts: Int64s, codes: Int32s, ranks: Int32s, database: Database, keys: repeats.Keys
 ) -> None:
     """A short transaction costs mostly the end of a loop, so there is one, with no branch."""
-    kept = 0
+    kept, several = 0, len(database.class_sizes) > 1
     for transaction, class_ in enumerate(database.classes):
         key, word = 1, np.uint32(class_ >> 6)
         for code in codes[starts[transaction] : starts[transaction + 1]]:
             item = database.items[np.uint64(kept)] = ranks[np.uint32(code)]
             frequent = int(item >= 0)
             kept, key = kept + frequent, key + key_of(item) * frequent
-            bit = np.uint64(frequent << (class_ & 63))
-            database.item_classes[np.uint32(item * frequent), word] |= bit
+            if several:
+                bit = np.uint64(frequent << (class_ & 63))
+                database.item_classes[np.uint32(item * frequent), word] |= bit
         database.starts[transaction + 1], keys[transaction] = kept, key
 
 

@@ -21,6 +21,7 @@ from basketwatch.mining.window.state import BLOCK, HEAD, OVERREAD, WindowState
 Extent = int | timedelta | None
 
 _SLICE = 50_000
+_SPARE_SLOTS = 1024
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -96,6 +97,13 @@ class Window:
         """Make space at once in an empty window for about so many transactions with keys."""
         self._make_space(0, size + size // 8)
         self.control["buckets"] = size
+
+    def expect_more(self, count: int, entries: int) -> None:
+        """Make space at once for many transactions, which is quicker than to grow step by step."""
+        if count > len(self.state.slots) + _SPARE_SLOTS and self.span == inf:
+            held = min(len(self) + count, int(self.control["most"])) + _SPARE_SLOTS
+            if held > 2 * len(self.state.slots):
+                self._make_space(entries * held // count // 2, held)
 
     def apply(self, heads: Records, items: Int32s, utilities: Int64s) -> Int32s:
         """Make these changes, and return the steps that they add to the journal."""
