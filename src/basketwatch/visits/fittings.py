@@ -182,8 +182,9 @@ class Rooms:
             self._settle(room)
 
     def _report(self, stay: Stay, now: float) -> None:
-        if departures := self._state.departures.get(stay.room):
-            stay.alone_since = departures.latest(stay.first, stay.departures) or stay.alone_since
+        if (known := self._state.departures.get(stay.room)) and known.count > stay.departures:
+            stay.alone_since = known.latest(stay.first, stay.departures) or stay.alone_since
+            stay.departures = known.count
         sku, item = self._catalog.read(stay.item, stay.tag)
         if item and now - stay.counted < self._silence and not self._is_stock(stay):
             stay.lingers, facts = True, (stay.first, stay.alone_since, stay.abandoned, now)

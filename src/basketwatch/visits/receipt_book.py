@@ -19,7 +19,7 @@ from basketwatch.visits.receipt_ids import id_of
 from basketwatch.visits.receipts import Receipt
 from basketwatch.visits.stays import Fitting
 
-_RECENT = 1.5 * HOUR
+_RECENT, _FEW = 1.5 * HOUR, 100
 _REUSE = "\0reuse"
 """Finds the pages in which an id is used for the second time."""
 _TRIED = b"fitting:"
@@ -121,10 +121,12 @@ class ReceiptBook:
     ) -> Iterator[tuple[str, Receipt]]:
         """Give the receipts of a period that have one of these among their `codes`, nearest first.
 
-        Those of the last hours are found by an index. Before that, their bytes are searched.
+        Those of the last hours are found by an index, if there is one or they are many.
+        Otherwise their bytes are searched.
         """
         receipts = self._receipts
-        if self._is_indexed(start):
+        wants_index = self._indexed_since < inf or len(self._places(start, end)) > _FEW
+        if wants_index and self._is_indexed(start):
             found = [place for code in codes for place in self._by_code.get(code, ())]
             if not found:
                 return

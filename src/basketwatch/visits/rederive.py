@@ -98,8 +98,7 @@ class Rederivation:
             # Joining afresh may have brought fittings here from receipts that are not yet read.
             since = start - self._context.settings.visits.link - EARLY
             fittings = [entry.fitting for entry in join.unclaimed.read(since, end)]
-            fittings += [one for _, r in join.receipts.read(since, end) for one in r.fittings]
-            self._regroup(store, fittings)
+            self._regroup(store, fittings + join.receipts.fittings(since, end))
             entries, receipts = join.unclaimed.read(start, end), join.receipts.read(start, end)
         join.expire(store.assembled_until)
         for entry in entries:
@@ -120,7 +119,8 @@ class Rederivation:
     ) -> None:
         """A visit need not be given out again if only the way in which it is mined has changed."""
         output, visit = self._context.output, store.join.outlet.visit
-        known = {key: _observed(visit(key, one)) for key, one in before if one.published}
+        ids = {record.id for record in output[given:] if isinstance(record, Visit)}
+        known = {k: _observed(visit(k, one)) for k, one in before if k in ids and one.published}
         kept: list[Assembled] = []
         for record in output[given:]:
             if not isinstance(record, Visit):

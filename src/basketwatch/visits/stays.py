@@ -45,7 +45,7 @@ class Stay(Struct, array_like=True, gc=False):
     """When the last of the garments that came in with it left, if any has."""
     lingers: bool = False
     departures: int = 0
-    """How many its room had had when it began. Only later ones can leave it alone."""
+    """So many of its room's departures came before it began, or are in `alone_since`."""
 
     @property
     def strength(self) -> float:
