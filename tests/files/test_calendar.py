@@ -114,4 +114,5 @@ def test_what_is_unclear_is_refused_with_its_line(read, text, message):
 
 
 def test_the_config_may_give_the_order_of_a_date(read):
-    assert read("date,name\n01/02/2026,Refit\n", dates="dmy").is_closed("ginza", date(2026, 2, 1))
+    calendar = read("date,name\n01/02/2026,Refit\n", dates="dmy")
+    assert calendar.opening_hours("ginza", date(2026, 2, 1)) == []

@@ -60,8 +60,8 @@ class Calendar:
     >>> shop = Hours(weekdays=frozenset(range(6)), daily=(timedelta(hours=9), timedelta(hours=18)))
     >>> christmas = Hours(closed=True, start=datetime(2026, 12, 25), end=datetime(2026, 12, 26))
     >>> calendar = Calendar([shop, christmas])
-    >>> [calendar.is_closed("ginza", date(2026, 12, day)) for day in (24, 25, 26, 27)]
-    [False, True, False, True]
+    >>> [len(calendar.opening_hours("ginza", date(2026, 12, day))) for day in (24, 25, 26, 27)]
+    [1, 0, 1, 0]
     """
 
     def __init__(self, hours: Iterable[Hours] = (), promotions: Iterable[Promotion] = ()) -> None:
@@ -94,10 +94,6 @@ class Calendar:
                 after = [(max(start, reopens), end) for start, end in spans]
                 spans = [(start, end) for start, end in before + after if start < end]
         return sorted(spans)
-
-    def is_closed(self, store: str, day: date) -> bool:
-        """Tell whether a store does not open at all on this day."""
-        return not self.opening_hours(store, day)
 
     def promotions(
         self, store: str | None, items: Collection[str], first: date, last: date
