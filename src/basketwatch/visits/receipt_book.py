@@ -50,8 +50,9 @@ class ReceiptBook:
         """The keys of the later receipts of each id."""
         for key in self._receipts:
             self._note_reuse(key)
-        self._by_code: dict[str, set[Place]] = {}
-        """The recent receipts that have, or had, each code. It is made on demand."""
+        self._by_code: dict[str, dict[str, float]] = {}
+        """The keys and times of the recent receipts that have, or had, each code. It is made on
+        demand, and of plain dicts, which the garbage collector does not have to walk."""
         self._tried: set[str] = set()
         """Those of the codes that are in their fittings."""
         self._indexed_since = inf
@@ -127,10 +128,8 @@ class ReceiptBook:
         receipts = self._receipts
         wants_index = self._indexed_since < inf or len(self._places(start, end)) > _FEW
         if wants_index and self._is_indexed(start):
-            found = [place for code in codes for place in self._by_code.get(code, ())]
-            if not found:
-                return
-            rows = [(*p, receipts.get(p[1], b"")) for p in set(found) if start <= p[0] <= end]
+            found = {place for code in codes for place in self._by_code.get(code, {}).items()}
+            rows = [(time, k, receipts.get(k, b"")) for k, time in found if start <= time <= end]
         else:
             rows = self._rows(start, end, [code.encode() for code in codes])
         if len(rows) > 1:
@@ -226,12 +225,12 @@ class ReceiptBook:
         self._tried.update(codes)
         for line in receipt.lines() if lines else ():
             codes += (line.sku, line.item, line.tag or "")
-        place, by_code = (receipt.time, key), self._by_code
+        time, by_code = receipt.time, self._by_code
         for code in filter(None, codes):
             if code in by_code:
-                by_code[code].add(place)
+                by_code[code][key] = time
             else:
-                by_code[code] = {place}
+                by_code[code] = {key: time}
 
     def _note_reuse(self, key: str) -> None:
         if (id := id_of(key)) != key:
