@@ -57,6 +57,15 @@ def test_a_barcode_is_its_sku_and_items_are_shown_by_name(replay):
     assert "Leather belt" in replayed.outcome.out
 
 
+def test_a_catalog_given_as_an_option_is_found_from_the_working_directory(
+    replay, tmp_path, monkeypatch
+):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (elsewhere / "products.csv").write_text(FILES["catalog.csv"])
+    monkeypatch.chdir(elsewhere)
+    assert worth(replay("", "--catalog", "products.csv"))["1"] == {"B": 1000, "J-M": 12000}
+
+
 @pytest.mark.parametrize(
     ("setting", "expected"),
     [

@@ -67,9 +67,7 @@ def mine(
     bulk: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Leave out baskets of more items.")
     ] = None,
-    catalog: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Products' names, styles and categories.")
-    ] = None,
+    catalog: reading.Catalog = None,
     level: Annotated[
         Literal["sku", "style", "category"], typer.Option(help="What of the catalog is an item.")
     ] = "sku",

@@ -1,6 +1,7 @@
 """The options that the commands which read files have in common."""
 
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -34,6 +35,7 @@ Dates = Annotated[
     Literal["dmy", "mdy", "ymd"] | None,
     _option("dmy|mdy|ymd", "The order in dates such as 01/02/2026."),
 ]
+Catalog = Annotated[Path | None, _option("FILE", "Products' names, styles and categories.")]
 Sheet = Annotated[str | None, _option("NAME", "The sheet of a workbook.")]
 
 

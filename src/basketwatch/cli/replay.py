@@ -42,6 +42,7 @@ def replay(
             "season. Repeat it for more.  [default: store and fitted]",
         ),
     ] = None,
+    catalog: reading.Catalog = None,
     basket: reading.Basket = None,
     item: reading.Item = None,
     columns: reading.Columns = None,
@@ -67,7 +68,8 @@ def replay(
         min_support = str(reading.share(min_support))
     mining = {"window": window, "min_support": min_support, "min_count": min_count, "every": every}
     options |= {f"mining.{key}": value for key, value in mining.items()}
-    settings = load(config, options | {"classes.by": classes or None})
+    options |= {"classes.by": classes or None, "master.catalog": catalog and str(catalog.resolve())}
+    settings = load(config, options)
     with find(files) as sources, progress("Replaying") as advance:
         from basketwatch.commands import replay as replaying
 

@@ -58,7 +58,8 @@ class Period:
             raise ValueError(f"there is no level {self.level!r}: give {', '.join(LEVELS)}")
         if not self.has_level(self.level):
             raise ValueError(
-                f"no product has a {self.level}: that needs a catalog with a {self.level} column"
+                f"no product has a {self.level}: that needs a catalog with a {self.level} column, "
+                "given as `master.catalog` or to `replay --catalog`"
             )
         self.stores = self._asked_stores()
         """In order. It is empty for the whole chain."""
