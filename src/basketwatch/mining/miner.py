@@ -161,11 +161,12 @@ class Miner(Guarded):
         """Make each change in turn, as `change` would."""
         heads, items, utilities = changes
         self.window.expect_more(len(heads), len(items))
-        entry, lengths = 0, heads["size"] + heads["notes"]
         for first in range(0, len(heads), RUN):
-            run = lengths[first : first + RUN].tolist()
-            self._apply(heads[first : first + RUN], items[entry:], utilities[entry:], max(run))
-            entry += sum(run)
+            run = heads[first : first + RUN]
+            sizes = run["size"].tolist()
+            self._apply(run, items, utilities, max(sizes))
+            entries = sum(sizes) + sum(run["notes"].tolist())
+            items, utilities = items[entries:], utilities[entries:]
         if len(self.items) + len(self.classes) > self._names_to_sweep_at:
             self._sweep_names()
 
@@ -182,6 +183,8 @@ class Miner(Guarded):
     @exclusive
     def set_limits(self, min_count: int, max_rows: int, max_work: int) -> None:
         self._changing, self.min_count = True, min_count
+        # The window may have moved to longer arrays in a change that gave the table no step.
+        self._table.apply(self.window, np.zeros(0, np.int32), *self._codes, 0)
         self._table.set_limits(min_count, max_rows, max_work, len(self.window))
         self._changing = False
 

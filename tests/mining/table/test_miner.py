@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 import pytest
 
-from basketwatch import Miner
+from basketwatch import Miner, mine
 from tests.mining.table import oracle
 
 
@@ -187,3 +187,16 @@ def test_spmf_s_answer_is_reproduced(public_data):
     pairs = (line.split("#UTIL:") for line in answer if line)
     expected = {frozenset(items.split("#")[0].split()): int(utility) for items, utility in pairs}
     assert {row.items: row.utility for row in miner.high_utility(30)} == expected
+
+
+def test_new_limits_hold_after_a_change_that_only_grew_the_window():
+    """A retraction of nothing makes space in a window that is full, and changes no row."""
+    miner, baskets = Miner(None, 2), [[at % 3, 3 + at % 5, 10 + at] for at in range(64)]
+    miner.set_limits(3, 1000, 10**6)
+    for key, basket in enumerate(baskets):
+        miner.put(str(key), basket)
+    miner.retract("unknown")
+    miner.set_limits(1, 1000, 10**6)
+    miner.retract("0")
+    miner._table._check()
+    assert len(miner.closed()) == len(mine(baskets[1:], None, None, 1))
