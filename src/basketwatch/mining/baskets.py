@@ -59,13 +59,18 @@ def encode(
     """
     rows, starts = _rows(baskets, "baskets")
     _refuse_one_hot(rows, starts)
-    with items.all_or_nothing(), class_vocabulary.all_or_nothing():
+    known = len(items), len(class_vocabulary)
+    try:
         class_codes = _class_codes(classes, len(rows), class_vocabulary)
         codes = _codes(rows, starts, items, "items")
         amounts = None if utilities is None else _amounts(utilities, starts, codes)
         return from_entries(
             starts, codes, amounts, class_codes, items.names, class_vocabulary.names
         )
+    except BaseException:
+        items.forget_after(known[0])
+        class_vocabulary.forget_after(known[1])
+        raise
 
 
 def from_entries(
@@ -80,7 +85,9 @@ def from_entries(
     amounts = np.empty(0, np.int64) if utilities is None else utilities
     if len(amounts) and np.abs(amounts, dtype=np.float64).sum() > MAX_TOTAL_UTILITY:
         raise ValueError("utilities add up to more than 2**62: give them in a larger unit")
-    kept = _merge_repeats(starts, items, amounts, np.zeros(len(item_names), np.uint64))
+    kept_until = np.empty(len(item_names) + 1, np.uint64)
+    kept_until[items if 8 * len(items) < len(item_names) else ...] = 0  # A few baskets stay cheap.
+    kept = _merge_repeats(starts, items, amounts, kept_until)
     merged = None if utilities is None else amounts[:kept]
     return Baskets(starts, items[:kept], classes, item_names, class_names, merged)
 
@@ -112,13 +119,15 @@ def listed(values: Any, what: str, *, keys: bool = False) -> list[Any]:
 
     With `keys`, a mapping such as a Counter or a one-hot row gives the keys that were bought.
     """
+    if type(values) is list:
+        return values
     if hasattr(values, "columns"):
         raise ValueError(f"{what} must be a list, not a frame")
     if keys and isinstance(values, Mapping):
         return [key for key, value in values.items() if is_bought(value, f"{what}[{key!r}]")]
     if isinstance(values, Mapping | str | bytes) or not isinstance(values, Iterable):
         raise ValueError(f"{what} must be a list, not {values!r:.60}")
-    return values if type(values) is list else list(values)
+    return list(values)
 
 
 def is_bought(cell: Any, what: str) -> bool:
@@ -178,7 +187,7 @@ def _class_codes(classes: Iterable[Any] | None, count: int, vocabulary: Vocabula
     if len(names) != count:
         raise ValueError(f"{count:,} baskets but {len(names):,} classes: give one for each basket")
     codes = _codes([names], np.array([0, count]), vocabulary, "classes")
-    if count and codes.min() == MISSING:
+    if count and codes[codes.argmin()] == MISSING:
         raise ValueError(f"classes[{codes.argmin()}] is missing: give every basket a class")
     return codes
 
@@ -190,7 +199,7 @@ def _amounts(utilities: Iterable[Iterable[Any]], starts: Int64s, items: Int32s) 
             f"{len(starts) - 1:,} baskets but {len(rows):,} lists of utilities: "
             "give one for each basket"
         )
-    if (own_starts != starts).any():
+    if np.count_nonzero(own_starts != starts):
         index = np.argmax(own_starts != starts) - 1
         raise ValueError(
             f"baskets[{index}] has {starts[index + 1] - starts[index]} items but "

@@ -1,8 +1,6 @@
 """Small integer codes for items and classes."""
 
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import repeat
 from numbers import Integral, Real
 from typing import Any
@@ -83,13 +81,7 @@ class Vocabulary(dict[Name, int]):
             self._released = {}
             self.update(zip(self.names, range(len(self.names)), strict=True))
 
-    @contextmanager
-    def all_or_nothing(self) -> Iterator[None]:
-        """Forget the names that the block added, if it raises."""
-        known = len(self)
-        try:
-            yield
-        except BaseException:
-            while len(self) > known:
-                self._released.update([self.popitem()])
-            raise
+    def forget_after(self, known: int) -> None:
+        """Forget the names that have been added since there were only so many."""
+        while len(self) > known:
+            self._released.update([self.popitem()])

@@ -100,16 +100,16 @@ class Window:
 
     def expect_more(self, count: int, entries: int) -> None:
         """Make space at once for many transactions, which is quicker than to grow step by step."""
-        if count > len(self.state.slots) + _SPARE_SLOTS and self.span == inf:
+        if count > _SPARE_SLOTS and self.span == inf:
             held = min(len(self) + count, int(self.control["most"])) + _SPARE_SLOTS
             if held > 2 * len(self.state.slots):
-                self._make_space(entries * held // count // 2, held)
+                self._make_space(entries * held // count, held)
 
     def apply(self, heads: Records, items: Int32s, utilities: Int64s) -> Int32s:
         """Make these changes, and return the steps that they add to the journal."""
         while (steps := _kernel()(self.state, heads, items, utilities)) == slide.NEEDS_SPACE:
             head = heads[self.control["done"]]
-            self._make_space(int(head["size"] + head["notes"]))
+            self._make_space(2 * int(head["size"] + head["notes"]))
         first, self.steps = self.steps, steps
         return self.state.journal[first:steps]
 
@@ -137,10 +137,10 @@ class Window:
         finalize(copy, self._pins.remove, pin)
         return copy
 
-    def _make_space(self, length: int, least: int = 0) -> None:
+    def _make_space(self, entries: int, least: int = 0) -> None:
         old, control = self.state, self.control
         slots = at_least(at_least(old.slots, least, exactly=True), control["slots_used"] + 1)
-        items = at_least(old.items, control["entries_used"] + 2 * length + OVERREAD)
+        items = at_least(old.items, control["entries_used"] + entries + OVERREAD)
         self.state = old._replace(
             slots=slots,
             items=items,
