@@ -15,21 +15,24 @@ Keys = NDArray[np.uint32]
 
 FEWEST = 4096
 """Fewer transactions are searched in less time than it takes to decide."""
+_CACHED = 2**18
+"""Fewer entries stay in the cache, where reading a copy costs little."""
 _SAMPLE = 64
 _AHEAD = 8
 
 
 def merging_pays(starts: Int64s, keys: Keys) -> bool:
-    """Estimate whether the distinct transactions have under half of the entries.
+    """Estimate whether the distinct transactions have under half of the entries, or an eighth.
 
     The sample is chosen by key, so neither it nor the answer depends on the transactions' order.
     """
     if len(keys) < FEWEST:
         return False
-    chosen = np.flatnonzero(keys % _SAMPLE == 0)
+    chosen = np.flatnonzero((keys & _SAMPLE - 1) == 0)
     sample = np.sort(keys[chosen].astype(np.int64) << 32 | starts[chosen + 1] - starts[chosen])
     distinct = sample[np.diff(sample, prepend=-1) != 0]
-    return bool(2 * _SAMPLE * (distinct & 0xFFFFFFFF).sum() < starts[-1])
+    copies = 8 if starts[-1] < _CACHED else 2
+    return bool(copies * _SAMPLE * (distinct & 0xFFFFFFFF).sum() < starts[-1])
 
 
 def merged(
