@@ -47,13 +47,11 @@ def from_frame(
         pairs = pl.Series(owners.astype(np.int64) * len(class_names) + class_codes)
         owners = _owners(pairs.set(pl.Series(blank), None))
     if blank.any() or (owners[1:] <= owners[:-1]).any():
-        ordered = np.sort(owners[~blank].astype(np.int64) << 32 | np.flatnonzero(~blank))
-        runs, leading = ordered & 0xFFFFFFFF, np.flatnonzero(np.diff(ordered >> 32, prepend=-1))
+        runs, leading = _runs_by_basket(owners)
         lows, sizes = starts[runs], np.diff(starts)[runs]
         items = joined(items, lows, sizes)
         amounts = None if amounts is None else joined(amounts, lows, sizes)
-        starts = starts_for(sizes)[np.append(leading, len(runs))]
-        class_codes = class_codes[runs[leading]]
+        starts, class_codes = starts_for(sizes)[leading], class_codes[runs[leading[:-1]]]
     return from_entries(starts, items, amounts, class_codes, item_names, class_names)
 
 
@@ -129,6 +127,13 @@ def _run_starts(keys: list[pl.Series]) -> Int64s:
     differs = np.ones(len(keys[0]), np.bool_)
     differs[1:] = reduce(or_, (key[1:].ne_missing(key[:-1]) for key in keys)).to_numpy()
     return np.flatnonzero(differs)
+
+
+def _runs_by_basket(owners: Int32s) -> tuple[Int64s, Int64s]:
+    """Sort the runs that have a basket by it. Also say where each basket starts, and all end."""
+    kept = np.flatnonzero(owners != MISSING)
+    ordered = np.sort(owners[kept].astype(np.int64) << 32 | kept)
+    return ordered & 0xFFFFFFFF, np.flatnonzero(np.diff(ordered >> 32, prepend=-1, append=-2))
 
 
 def _taken(column: Any, rows: Int64s) -> Any:

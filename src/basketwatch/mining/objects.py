@@ -1,33 +1,26 @@
-"""From Python objects to codes and back, by kernels that call CPython's stable API.
+"""From Python objects to codes and back, by kernels that use `cpython`.
 
-Written with `map` and NumPy, these loops take longer than the mining between them. Even a call for
-each item doubles their time, so they read a list's items and a small integer's value in place.
-An object is passed as its `id`. The kernels hold the GIL, and their callers keep it alive.
+Written with `map` and NumPy, these loops take longer than the mining between them.
+The kernels hold the GIL, and their callers keep the objects alive.
 """
 
 from collections.abc import Collection, Sequence
-from ctypes import c_ssize_t
 from typing import Any
 
-import numba
 import numpy as np
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from basketwatch.mining.compiled import Int32s, Int64s, object_kernel, prefetch_address, step
+from basketwatch.mining import cpython
+from basketwatch.mining.compiled import Int32s, Int64s, object_kernel, step
 from basketwatch.mining.vocabulary import Name, Vocabulary
 
 _RECENT_BITS = 18
-_WORD = np.dtype(np.intp).itemsize
-_TYPE, _SIZE, _CONTENT = (object.__basicsize__ + words * _WORD for words in (-1, 0, 1))
-"""Where an object has its type. A list goes on with its length and the address of its items, and
-an integer with its sign and length and its first digit of 30 bits."""
-_ONE_DIGIT = c_ssize_t.from_address(id(1000) + _SIZE).value
 _TYPES = np.array([id(kind) for kind in (int, str, list, tuple, set, frozenset)], np.intp)
 _INT, _STR, _LIST, _TUPLE, _SET, _FROZENSET = range(6)
 _FAILED = -2
-_AHEAD = 4
-NOT_PLAIN, _LONGEST_PLAIN = -1.0, 128
+NOT_PLAIN = -1.0
+_LONGEST_PLAIN = 128
+"""`read_plain` finds a repeated item by comparing every pair."""
 
 
 def starts_of(rows: list[Any]) -> Int64s | None:
@@ -53,7 +46,7 @@ def integers_of(rows: list[Collection[Any]], starts: Int64s) -> Int64s | None:
 def read_plain(
     items: Any, class_: Any, utilities: Any, vocabulary: Vocabulary, codes: Int32s, values: Int64s
 ) -> float:
-    """Write one basket's codes and utilities, and return the sum of the utilities' sizes.
+    """Write one basket's codes and utilities, and return the sum of its absolute utilities.
 
     It gives `NOT_PLAIN` if the basket is long, or has anything to convert, merge or refuse.
     """
@@ -71,101 +64,16 @@ def frozensets(starts: Int64s, codes: Int32s, names: Sequence[Name]) -> list[fro
     return sets
 
 
-def _api(name: str, result: Any, arguments: int) -> Any:
-    return numba.types.ExternalFunction(name, result(*[numba.intp] * arguments))
-
-
-# These give a reference that must be released,
-_as_tuple = _api("PySequence_Tuple", numba.intp, 1)
-_subscript = _api("PyObject_GetItem", numba.intp, 2)
-_new_frozenset = _api("PyFrozenSet_New", numba.intp, 1)
-_new_integer = _api("PyLong_FromSsize_t", numba.intp, 1)
-# and these do not.
-_set_item = _api("PyDict_SetItem", numba.int32, 3)
-_checked_list_item = _api("PyList_GetItem", numba.intp, 2)
-_tuple_item = _api("PyTuple_GetItem", numba.intp, 2)
-_dict_item = _api("PyDict_GetItemWithError", numba.intp, 2)
-_hash = _api("PyObject_Hash", numba.intp, 1)
-_compare = _api("PyUnicode_Compare", numba.int32, 2)
-_length = _api("PyObject_Size", numba.intp, 1)
-_any_integer = _api("PyLong_AsLongLong", numba.int64, 1)
-_add = _api("PySet_Add", numba.int32, 2)
-_append = _api("PyList_Append", numba.int32, 2)
-_untrack = _api("PyObject_GC_UnTrack", numba.void, 1)
-_retain = _api("Py_IncRef", numba.void, 1)
-_release = _api("Py_DecRef", numba.void, 1)
-_run_signal_handlers = _api("PyErr_CheckSignals", numba.int32, 0)
-_error_occurred = _api("PyErr_Occurred", numba.intp, 0)
-_clear_error = _api("PyErr_Clear", numba.void, 0)
-
-
-def _reader(kind: Any) -> Any:
-    """Make a step that reads a number of this kind at an address."""
-
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(builder.inttoptr(args[0], context.get_value_type(kind).as_pointer()))
-
-    return intrinsic(lambda _typing, _address: (kind(numba.intp), generate))
-
-
-_word_at, _digit_at = _reader(numba.intp), _reader(numba.int32)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _raise_if(_typing: Any, failed: Any) -> Any:
-    """Pass on the exception that CPython has set."""
-
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        with builder.if_then(args[0], likely=False):
-            context.call_conv.return_exc(builder)
-
-    return numba.void(numba.boolean), generate
-
-
-@step
-def _type_of(value: int) -> int:
-    return int(_word_at(value + _TYPE))
-
-
-@step
-def _list_item(values: int, at: int) -> int:
-    """Borrow an item of a list, or set an IndexError and give 0."""
-    if 0 <= at < _word_at(values + _SIZE):
-        return int(_word_at(_word_at(values + _CONTENT) + _WORD * at))
-    return int(_checked_list_item(values, at))
-
-
-@step
-def _as_integer(integer: int) -> int:
-    """Give the value of an `int`, or set an OverflowError and give -1."""
-    if _word_at(integer + _SIZE) == _ONE_DIGIT:
-        return int(_digit_at(integer + _CONTENT))
-    return int(_any_integer(integer))
-
-
-@step
-def _prefetch_rows(rows: int, index: int, list_type: int) -> None:
-    """Start to load what the next rows need, each step a few rows before the one that reads it."""
-    if index + 3 * _AHEAD < _word_at(rows + _SIZE):
-        prefetch_address(_list_item(rows, index + 3 * _AHEAD))
-        later, soon = _list_item(rows, index + 2 * _AHEAD), _list_item(rows, index + _AHEAD)
-        if _type_of(later) == _type_of(soon) == list_type and _word_at(soon + _SIZE):
-            prefetch_address(_word_at(later + _CONTENT))
-            for eighth in range(8):  # A loop over every item would end at a mispredicted branch.
-                at = eighth * _word_at(soon + _SIZE) >> 3
-                prefetch_address(_word_at(_word_at(soon + _CONTENT) + _WORD * at) + _SIZE)
-
-
 @object_kernel
 def _measure(rows: int, types: NDArray[np.intp], starts: Int64s) -> bool:
     starts[0] = 0
     for index in range(len(starts) - 1):
-        row = _list_item(rows, index)
-        _raise_if(row == 0)
-        if _type_of(row) == types[_LIST]:
-            starts[index + 1] = starts[index] + _word_at(row + _SIZE)
-        elif _type_of(row) in (types[_TUPLE], types[_SET], types[_FROZENSET]):
-            starts[index + 1] = starts[index] + _length(row)
+        row = cpython.list_item(rows, index)
+        cpython.raise_if(row == 0)
+        if cpython.type_of(row) == types[_LIST]:
+            starts[index + 1] = starts[index] + cpython.list_size(row)
+        elif cpython.type_of(row) in (types[_TUPLE], types[_SET], types[_FROZENSET]):
+            starts[index + 1] = starts[index] + cpython.length(row)
         else:
             return False
     return True
@@ -181,32 +89,32 @@ def _look_up(
     codes: Int32s,
 ) -> None:
     for index in range(len(starts) - 1):
-        _raise_if(index & 0xFFF == 0 and _run_signal_handlers() < 0)
-        _prefetch_rows(rows, index, types[_LIST])
-        row = _list_item(rows, index)
-        _raise_if(row == 0)
-        listed = _type_of(row) == types[_LIST]
+        cpython.raise_if(index & 0xFFF == 0 and cpython.run_signal_handlers() < 0)
+        cpython.prefetch_rows(rows, index, types[_LIST])
+        row = cpython.list_item(rows, index)
+        cpython.raise_if(row == 0)
+        listed = cpython.type_of(row) == types[_LIST]
         if listed:
-            _retain(row)
+            cpython.retain(row)
         else:
-            row = _as_tuple(row)
-            _raise_if(row == 0)
+            row = cpython.as_tuple(row)
+            cpython.raise_if(row == 0)
         code, start = 0, starts[index]
         for at in range(starts[index + 1] - start):
-            name = _list_item(row, at) if listed else _tuple_item(row, at)
+            name = cpython.list_item(row, at) if listed else cpython.tuple_item(row, at)
             if name == 0:
                 code = _FAILED
-            elif _type_of(name) == types[_INT]:
+            elif cpython.type_of(name) == types[_INT]:
                 code = _integer_code(vocabulary, name, recent)
-            elif _type_of(name) == types[_STR]:
+            elif cpython.type_of(name) == types[_STR]:
                 code = _string_code(vocabulary, name, recent)
             else:
                 code = _code(vocabulary, name, False)
             if code == _FAILED:
                 break
             codes[np.uint64(start + at)] = code
-        _release(row)
-        _raise_if(code == _FAILED)
+        cpython.release(row)
+        cpython.raise_if(code == _FAILED)
 
 
 @step
@@ -215,9 +123,9 @@ def _integer_code(vocabulary: tuple[int, int], name: int, recent: Int64s) -> int
 
     A place there holds a value and its code less `_FAILED`, so that 0 is none.
     """
-    value = _as_integer(name)
+    value = cpython.as_integer(name)
     if value == -1:  # Or too large.
-        _clear_error()
+        cpython.clear_error()
         return _code(vocabulary, name, True)
     slot = np.uint64((value ^ value >> _RECENT_BITS) & len(recent) - 1)
     if recent[slot, 0] != value or not recent[slot, 1]:
@@ -228,11 +136,11 @@ def _integer_code(vocabulary: tuple[int, int], name: int, recent: Int64s) -> int
 @step
 def _string_code(vocabulary: tuple[int, int], name: int, recent: Int64s) -> int:
     """A string's place in `recent` has the value -1, which no integer there has."""
-    slot = np.uint64(_hash(name) & len(recent) - 1)
+    slot = np.uint64(cpython.hash_of(name) & len(recent) - 1)
     code = int(recent[slot, 1] + _FAILED)
     if recent[slot, 0] == -1 and code >= 0:
-        known = _list_item(vocabulary[1], code)
-        if known == name or (known and _compare(known, name) == 0):
+        known = cpython.list_item(vocabulary[1], code)
+        if known == name or (known and cpython.compare(known, name) == 0):
             return code
     code = _code(vocabulary, name, True)
     recent[slot, 0], recent[slot, 1] = -1, code - _FAILED
@@ -243,28 +151,28 @@ def _string_code(vocabulary: tuple[int, int], name: int, recent: Int64s) -> int:
 def _code(vocabulary: tuple[int, int], name: int, plain: bool) -> int:
     """A plain name that is new takes the next code, unless a forgotten name has left one free."""
     codes, names = vocabulary
-    found = _dict_item(codes, name)
+    found = cpython.dict_item(codes, name)
     if found:
-        return int(_as_integer(found))
-    _clear_error()
-    code = _length(names)
-    if plain and _length(codes) == code:
-        found = _new_integer(code)
-        if not found or _append(names, name) < 0 or _set_item(codes, name, found) < 0:
+        return int(cpython.as_integer(found))
+    cpython.clear_error()
+    code = cpython.length(names)
+    if plain and cpython.length(codes) == code:
+        found = cpython.new_integer(code)
+        if not found or cpython.append(names, name) < 0 or cpython.set_item(codes, name, found) < 0:
             code = _FAILED
     else:
-        found = _subscript(codes, name)
-        code = _as_integer(found) if found else _FAILED
-    _release(found)
+        found = cpython.subscript(codes, name)
+        code = cpython.as_integer(found) if found else _FAILED
+    cpython.release(found)
     return int(code)
 
 
 @object_kernel
 def _read_integers(rows: int, starts: Int64s, types: NDArray[np.intp], values: Int64s) -> bool:
     for index in range(len(starts) - 1):
-        _prefetch_rows(rows, index, types[_LIST])
-        row = _list_item(rows, index)
-        _raise_if(row == 0)
+        cpython.prefetch_rows(rows, index, types[_LIST])
+        row = cpython.list_item(rows, index)
+        cpython.raise_if(row == 0)
         if not _copy_integers(row, types, values[starts[index] : starts[index + 1]]):
             return False
     return True
@@ -273,15 +181,15 @@ def _read_integers(rows: int, starts: Int64s, types: NDArray[np.intp], values: I
 @step
 def _copy_integers(row: int, types: NDArray[np.intp], values: Int64s) -> bool:
     """Give False unless the row is a list of just so many plain integers of 64 bits."""
-    if _type_of(row) != types[_LIST] or _word_at(row + _SIZE) != len(values):
+    if cpython.type_of(row) != types[_LIST] or cpython.list_size(row) != len(values):
         return False
     for at in range(len(values)):
-        value = _list_item(row, at)
-        if _type_of(value) != types[_INT]:
+        value = cpython.list_item(row, at)
+        if cpython.type_of(value) != types[_INT]:
             return False
-        values[at] = _as_integer(value)
-        if values[at] == -1 and _error_occurred():
-            _clear_error()
+        values[at] = cpython.as_integer(value)
+        if values[at] == -1 and cpython.error_occurred():
+            cpython.clear_error()
             return False
     return True
 
@@ -297,20 +205,21 @@ def _read_plain(
     values: Int64s,
 ) -> float:
     """No name is given a code until every argument is known to be good."""
-    size = _word_at(items + _SIZE) if _type_of(items) == types[_LIST] else -1
+    size = cpython.list_size(items) if cpython.type_of(items) == types[_LIST] else -1
     if not 0 <= size <= min(len(codes), _LONGEST_PLAIN):
         return NOT_PLAIN
-    for at in range(-1, size):
-        if _type_of(class_ if at < 0 else _list_item(items, at)) not in (types[_INT], types[_STR]):
+    for at in range(size + 1):
+        name = cpython.list_item(items, at) if at < size else class_
+        if cpython.type_of(name) not in (types[_INT], types[_STR]):
             return NOT_PLAIN
     if utilities and not _copy_integers(utilities, types, values[:size]):
         return NOT_PLAIN
     total, repeats = 0.0, 0
     for at in range(size):
-        name = _list_item(items, at)
-        _raise_if(name == 0)
+        name = cpython.list_item(items, at)
+        cpython.raise_if(name == 0)
         codes[at], values[at] = _code(vocabulary, name, True), values[at] if utilities else 0
-        _raise_if(codes[at] == _FAILED)
+        cpython.raise_if(codes[at] == _FAILED)
         total += abs(float(values[at]))
         for earlier in codes[:at]:
             repeats += earlier == codes[at]
@@ -320,16 +229,16 @@ def _read_plain(
 @object_kernel
 def _freeze(starts: Int64s, codes: Int32s, names: int, sets: int) -> None:
     for index in range(len(starts) - 1):
-        frozen = _new_frozenset(0)
-        _raise_if(frozen == 0)
+        frozen = cpython.new_frozenset(0)
+        cpython.raise_if(frozen == 0)
         # Names form no cycle, and the collector would otherwise go through every set many times.
-        _untrack(frozen)
+        cpython.untrack(frozen)
         failed = False
         for code in codes[starts[index] : starts[index + 1]]:
-            name = _list_item(names, code)
-            failed = name == 0 or _add(frozen, name) < 0
+            name = cpython.list_item(names, code)
+            failed = name == 0 or cpython.add(frozen, name) < 0
             if failed:
                 break
-        failed = failed or _append(sets, frozen) < 0
-        _release(frozen)
-        _raise_if(failed)
+        failed = failed or cpython.append(sets, frozen) < 0
+        cpython.release(frozen)
+        cpython.raise_if(failed)
