@@ -167,6 +167,9 @@ prefetch = cast(Callable[[Any, int], None], _prefetch)
 
 prefetch_address = cast(Callable[[int], None], _prefetch_address)
 
+wide = cast(Callable[[Any], int], np.int64)
+"""In a kernel: an integer as 64 bits. A step is compiled again for each width that it is given."""
+
 popcount = cast(Callable[[Any], int], _ctpop)
 """In a kernel: how many bits of a 64-bit word are set."""
 

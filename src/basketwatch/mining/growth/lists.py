@@ -9,7 +9,7 @@ Counted work is in units of about a nanosecond, and never depends on the transac
 import numpy as np
 
 from basketwatch.mining.blocks import ITEMS_PER_BLOCK, copy_block, fill_block
-from basketwatch.mining.compiled import Record, step
+from basketwatch.mining.compiled import Record, step, wide
 from basketwatch.mining.growth.database import Database, copies_of
 from basketwatch.mining.growth.goal import ALL, Goal, absorbs
 from basketwatch.mining.growth.stack import (
@@ -95,7 +95,7 @@ def keep_marked(stack: Stack) -> int:
         item = stack.entries[index]
         stack.entries[kept], stack.owners[kept] = item, stack.owners[index]
         kept += np.uint64(stack.by_item[np.uint32(item)] != 0)
-    return np.int64(kept)  # type: ignore[return-value]
+    return wide(kept)
 
 
 @step

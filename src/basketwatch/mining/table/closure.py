@@ -15,7 +15,7 @@ import numpy as np
 from basketwatch.mining.blocks import count_short_blocks
 from basketwatch.mining.compiled import Words, leading_zeros, popcount, stage, step, trailing_zeros
 from basketwatch.mining.table import columns
-from basketwatch.mining.table.queue import ALL_HOLDERS, enqueue, look_up
+from basketwatch.mining.table.queue import ALL_HOLDERS, enqueue, flush
 from basketwatch.mining.table.state import DONE, NEEDS_SCRATCH, SEEN, SHARED, State
 from basketwatch.mining.table.subsets import bit, bits_below, copy_words, include, span_of
 
@@ -42,7 +42,7 @@ def search(state: State, root: int, length: int, least: int, entering: bool) -> 
     if span * plane + (2 * length + 10) * (span + span_of(count) + 3) > len(scratch.words):
         return NEEDS_SCRATCH
     if control.queued_slots + count >= len(state.queue.slots):
-        status, control.queued_slots = look_up(state, entering), 0
+        status, control.queued_slots = flush(state, entering), 0
         if status != DONE:
             return status
     kept = columns.gather(state, root, length, plane)

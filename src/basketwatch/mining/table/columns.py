@@ -10,7 +10,7 @@ A *column* is the same bits the other way round: for one item, a bit for each of
 import numpy as np
 
 from basketwatch.mining.blocks import transpose_byte
-from basketwatch.mining.compiled import leading_zeros, popcount, step, trailing_zeros
+from basketwatch.mining.compiled import leading_zeros, popcount, step, trailing_zeros, wide
 from basketwatch.mining.table.index import in_bitmap
 from basketwatch.mining.table.state import MARKED, SEEN, SHARED, WANTED, State
 from basketwatch.mining.table.subsets import bit, bits_below, span_of
@@ -87,7 +87,7 @@ def gather(state: State, root: int, length: int, plane: int) -> int:
         for at in range(kept):
             shared, seen = shared & masks[at], seen | masks[at]
         scratch.masks[SHARED, word], scratch.masks[SEEN, word] = shared, seen & wanted
-    return np.int64(kept)  # type: ignore[return-value]
+    return wide(kept)
 
 
 @step

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basketwatch.mining.compiled import Int32s, Int64s, in_place_kernel, step
+from basketwatch.mining.compiled import Int32s, Int64s, in_place_kernel, step, wide
 from basketwatch.mining.keys import key_of
 from basketwatch.mining.table import rows
 from basketwatch.mining.table.index import in_bitmap
@@ -43,7 +43,7 @@ def list_holders(state: State, size: int) -> int:
             count += in_bitmap(index, item.bitmap, slot) if item.bitmap else marks[np.uint32(slot)]
         for slot in marked:
             marks[np.uint32(slot)] = 0
-    return np.int64(count)  # type: ignore[return-value]
+    return wide(count)
 
 
 @step

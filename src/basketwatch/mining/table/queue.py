@@ -44,7 +44,7 @@ def enqueue(
     copy_words(state.scratch.words, mask, queue.words, start, words)
     control.queued, control.queued_words = control.queued + 1, start + words
     control.credit -= ROW_WORK + 2 * size
-    return look_up(state, entering) if control.queued == QUEUE else DONE
+    return _look_up(state, entering) if control.queued == QUEUE else DONE
 
 
 @step
@@ -65,8 +65,14 @@ def is_doubted(root: Record, place: int) -> bool:
     return bool(root.doubts >> (place & 63) & 1)
 
 
+@step
+def flush(state: State, entering: bool) -> int:
+    """Look up whatever is queued. If a kernel called `_look_up` too, it would be compiled twice."""
+    return _look_up(state, entering) if state.control[0].queued else DONE
+
+
 @routine
-def look_up(state: State, entering: bool) -> int:
+def _look_up(state: State, entering: bool) -> int:
     """List the row of each queued subset as found. One that enters may need a new row."""
     control, records, words = state.control[0], state.rows.records, state.queue.words
     subsets, control.queued, control.queued_words = state.queue.subsets[: control.queued], 0, 0

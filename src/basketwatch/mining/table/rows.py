@@ -15,6 +15,7 @@ from basketwatch.mining.compiled import (
     prefetch,
     step,
     trailing_zeros,
+    wide,
 )
 from basketwatch.mining.keys import key_of
 from basketwatch.mining.table import buckets, links
@@ -228,8 +229,8 @@ def note_height(state: State, record: Record) -> None:
 
 @step
 def _has_superset_alike(state: State, row: int) -> bool:
-    key: int = state.rows.records[np.uint64(row)].holders_key
-    return _search(state, key, 0, 0, state.scratch.words, EVERY, row) != NONE
+    key = wide(state.rows.records[np.uint64(row)].holders_key)
+    return _search(state, key, 0, 0, state.scratch.words, EVERY, wide(row)) != NONE
 
 
 @in_place_kernel

@@ -24,12 +24,12 @@ other holders. So it can stop at any point, and begin again with more space or a
 
 import numpy as np
 
-from basketwatch.mining.compiled import Record, prefetch, stage, step
+from basketwatch.mining.compiled import Record, prefetch, stage, step, wide
 from basketwatch.mining.keys import key_of
 from basketwatch.mining.table import columns
 from basketwatch.mining.table.candidates import PAIR_WORK, choose_columns, propose
 from basketwatch.mining.table.closure import search
-from basketwatch.mining.table.queue import enqueue, look_up
+from basketwatch.mining.table.queue import enqueue, flush
 from basketwatch.mining.table.state import DONE, NEEDS_SCRATCH, OVER_WORK, State
 from basketwatch.mining.table.subsets import bits_below, set_current, span_of
 
@@ -50,13 +50,13 @@ def walk(state: State, holder: Record, entering: bool) -> int:
     for root in range(length):
         if status == DONE:
             status = propose(state, root, length, least, entering)
-    if status == DONE and control.queued:
-        status = look_up(state, entering)
+    if status == DONE:
+        status = flush(state, entering)
     if status == DONE:
         status = _settle_doubts(state, length, least, entering)
     if status == DONE and control.floor == 1 and holder.size:
         status = _enqueue_whole(state, holder, entering)
-    return look_up(state, entering) if status == DONE and control.queued else status
+    return flush(state, entering) if status == DONE else status
 
 
 @step
@@ -110,12 +110,12 @@ def _settle_doubts(state: State, length: int, least: int, entering: bool) -> int
 @step
 def _enqueue_whole(state: State, holder: Record, entering: bool) -> int:
     """At floor 1 the transaction is a row itself, even with no other holder."""
-    control, key = state.control[0], 0
-    for item in state.window.items[holder.start : holder.start + holder.size]:
+    control, key, size = state.control[0], 0, wide(holder.size)
+    for item in state.window.items[holder.start : holder.start + size]:
         key += key_of(item)
         if state.index.items[np.uint32(item)].count == 0:
             set_current(state, control.length, item)
             control.length += 1
-    for word in range(span_of(holder.size)):
-        state.scratch.words[word] = bits_below(holder.size, word)
-    return enqueue(state, key, holder.size, 0, 0, 0, entering)
+    for word in range(span_of(size)):
+        state.scratch.words[word] = bits_below(size, word)
+    return enqueue(state, key, size, 0, 0, 0, entering)

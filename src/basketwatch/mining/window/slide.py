@@ -17,6 +17,7 @@ from basketwatch.mining.compiled import (
     routine,
     stage,
     step,
+    wide,
 )
 from basketwatch.mining.window import order
 from basketwatch.mining.window.state import (
@@ -77,7 +78,7 @@ def _advance(window: WindowState, now: float) -> None:
     while control.size > control.most or (
         control.size and window.slots[window.heap[0]].time <= horizon
     ):
-        _leave(window, window.heap[0], EXPIRED)
+        _leave(window, wide(window.heap[0]), EXPIRED)
     if horizon >= control.expired_time and horizon > -np.inf:
         control.expired_time, control.expired_rank = horizon, LAST_RANK
 
@@ -96,7 +97,7 @@ def _admit(window: WindowState, head: Record, items: Int32s, utilities: Int64s) 
         if position < order.position(window, window.heap[0]):
             control.expired_time, control.expired_rank, control.expired_key = position
             return
-        _leave(window, window.heap[0], EXPIRED)
+        _leave(window, wide(window.heap[0]), EXPIRED)
     slot = _take_slot(window)
     stored, start = window.slots[slot], _take_entries(window, len(items))
     for entry in range(len(items)):
@@ -127,7 +128,7 @@ def _leave(window: WindowState, slot: int, fate: int) -> None:
     if stored.key:
         hashing.remove(window.chains, window.slots, control.buckets, slot)
     if window.places[slot] < control.size:
-        order.settle(window, window.heap[control.size], window.places[slot])
+        order.settle(window, wide(window.heap[control.size]), wide(window.places[slot]))
     if control.freed == control.reused:
         control.first_free = slot
     else:
