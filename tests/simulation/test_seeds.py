@@ -25,6 +25,11 @@ def test_every_event_is_accounted_for_and_a_restart_changes_nothing(first):
             raise
 
 
+@pytest.mark.parametrize("seed", [4331, 6483, 6984, 7745, 9813])
+def test_a_reader_that_is_reset_in_the_first_minutes_does_not_set_the_date(seed):
+    Run(seed).check()
+
+
 def test_whole_days_come_close_to_the_truth():
     score = sum((Run(seed, stores=2, days=2, hours=12).score() for seed in range(3)), Counter())
     for what in ("fittings", "joins"):
