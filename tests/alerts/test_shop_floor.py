@@ -1,7 +1,7 @@
 import pytest
 
 from tests.alerts.watching import HOUR, MINUTE, Watcher
-from tests.visits.scenes import in_order, sale, stay
+from tests.visits.scenes import at, in_order, sale, stay
 
 NOON = 4 * HOUR
 
@@ -44,6 +44,17 @@ def test_a_garment_that_outlasts_those_that_came_in_with_it_was_left_behind(sold
     assert (fired.tried, fired.figures["room"]) == (["tee"], "3")
     assert fired.message.startswith("Tee was left in fitting room 3 at ginza, after a fitting")
     assert resolved.message == "Fitting room 3 at ginza has been cleared."
+
+
+def test_a_garment_is_left_behind_though_its_reader_uploads_half_an_hour_at_once():
+    """By then a later customer has come and gone."""
+    later = stay("scarf#1", NOON + 15 * MINUTE, NOON + 20 * MINUTE, "3")
+    room, back = in_order(tried("jeans#1", 4), tried("tee#1", 40), later), at(NOON + 28 * MINUTE)
+    tills = [sale(str(time), time, "tea") for time in range(0, int(NOON + HOUR), 60)]
+    watcher = Watcher().feed(in_order(*usual(4), [one for one in tills if one.time <= back]))
+    watcher.feed([read for read in room if read.time <= back])
+    watcher.feed([event for event in in_order(room, tills) if event.time > back]).finish()
+    assert [(alert.kind, alert.tried) for alert in watcher.fired()] == [("left_behind", ["tee"])]
 
 
 def test_a_lone_garment_is_left_behind_once_it_outlasts_the_longest_fitting():

@@ -280,7 +280,8 @@ class Rooms:
             del self._held_open[room]
         if (departures := self._state.departures.get(room)) is None:
             departures = self._state.departures[room] = Departures()
-        departures.add(first, last, kept_for=self._lingering + TOGETHER + 2 * self._silence)
+        kept_for = self._lingering + TOGETHER + 2 * self._silence
+        departures.add(first, last, stay.counted, kept_for)
 
     def _settle(self, room: str) -> None:
         """Close each group of the room's garments that no open stay can still join.
