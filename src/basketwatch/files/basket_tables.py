@@ -13,6 +13,7 @@ from basketwatch.files.sample import Choice
 from basketwatch.files.settings import FileSettings
 from basketwatch.files.sources import Note
 from basketwatch.master.classes import UNKNOWN, WHOLE_CHAIN
+from basketwatch.master.money import quotable
 from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.frames import from_frame
 
@@ -80,7 +81,8 @@ def _worth(rows: Rows, note: Note) -> tuple[pl.Expr, int]:
     role, decimals = ("amount", _CENTS) if rows.frame["amount"].count() else ("quantity", 0)
     currencies = rows.distinct("currency").str.to_uppercase().unique() if "currency" in rows else ()
     if mixed := decimals and len(currencies) > 1:
-        note(f"there are no utilities, since {' and '.join(sorted(currencies))} cannot be added")
+        named = " and ".join(sorted(set(map(quotable, currencies))))
+        note(f"there are no utilities, since {named} cannot be added")
     if mixed or not (decimals or ("quantity" in rows.columns and rows.frame["quantity"].count())):
         return pl.lit(None), 0
     return (pl.col(role) * 10**decimals).round(6).round().fill_null(0).cast(pl.Int64), decimals

@@ -21,5 +21,10 @@ def currency_code(name: str) -> str:
     return name if len(name) <= 3 or _is_digest(name) else f"?{crc32(name.encode()):08X}"
 
 
+def quotable(code: str) -> str:
+    """Give what a message may call a currency."""
+    return code if len(code) <= 3 else "OTHER"
+
+
 def rates_by_code(money: MoneySettings) -> dict[str, Decimal]:
     return {currency_code(name): rate for name, rate in money.rates.items()}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from basketwatch.master.money import currency_code, rates_by_code
+from basketwatch.master.money import currency_code, quotable, rates_by_code
 from basketwatch.settings import DAY
 from basketwatch.visits.arrival import Arrival
 from basketwatch.visits.context import Context
@@ -137,7 +137,7 @@ class Currencies:
 
 
 def _odd_one_out(currency: str | None, own: str | None, what: str = "the sale") -> str:
-    currency, own = (c if len(c) <= 3 else "OTHER" for c in (currency or "", own or ""))
+    currency, own = quotable(currency or ""), quotable(own or "")
     return (
         f"{what} is in {currency} and the others in {own}: set `money.currency` and "
         f"`money.rates.{currency}`, or part the stores with `classes.scope`"

@@ -121,6 +121,8 @@ def test_nothing_personal_is_passed_on_unless_rejects_are_to_carry_it(originals)
     assert found == [originals] * 3
     (reject,) = assembler.process(Batch(items), snapshots=False).output
     assert reject.original == (json.dumps(shifted) if originals else None)
+    items, _ = routed(router, [sound | {"currency": "Jo Private"}])
+    assert (b"private" in msgpack.encode(items).lower()) == originals
 
 
 def test_a_sale_is_the_same_passed_on_whole_by_the_first_release_or_read_by_one_process():

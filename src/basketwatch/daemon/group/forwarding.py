@@ -17,6 +17,7 @@ from basketwatch.events.formats.decoding import Decoder
 from basketwatch.events.formats.format import bad
 from basketwatch.events.formats.limits import MAX_MESSAGE
 from basketwatch.events.types import Bad, Decoded, Ignored, Read, Sale
+from basketwatch.master.money import currency_code
 from basketwatch.visits.stores import MAX_STORES
 
 _MOST_BYTES = 1 << 20
@@ -112,7 +113,9 @@ class Forwarding:
 
     def _stripped(self, event: Decoded) -> Decoded:
         if type(event) is Sale:
-            return pseudonymized(event, self._key.of(event), self._attributes)
+            sale = pseudonymized(event, self._key.of(event), self._attributes)
+            sale.currency = sale.currency and currency_code(sale.currency)
+            return sale
         if type(event) is Bad and not self._originals:
             return Bad(without_values(event.reason), event.store)
         return event
