@@ -47,6 +47,7 @@ def test_stores_that_must_wait_their_turn_to_be_judged_get_the_same_alerts(monke
     monkeypatch.setattr("basketwatch.engine.store_alerts._FEWEST_JUDGED", 1)
     in_turn = Watcher().feed(events)
     assert len(in_turn.alerts) < len(at_once) == 3
+    in_turn.restart()
     assert in_turn.finish().alerts == at_once
 
 

@@ -14,7 +14,7 @@ from basketwatch.visits.observations import Observation
 from basketwatch.visits.stores import Stores
 
 _FEWEST_JUDGED = 30
-"""A watermark has at most so many stores judged, and a tenth of all."""
+"""Each watermark judges up to this many stores, plus a tenth of all."""
 
 
 class StoreAlerts:
@@ -31,7 +31,8 @@ class StoreAlerts:
         self._run: set[str] = set()
         """Those whose rules have run since the last checkpoint."""
         self._renewing: list[str] = []
-        self._is_behind = False
+        self._backlog = ledger.table("stores overdue", "", int)
+        """How many stores the last watermark left unjudged."""
         for name in stores:
             self._of(name)
         ledger.collectors.append(self._save)
@@ -51,7 +52,7 @@ class StoreAlerts:
         self._judge_due(most=_FEWEST_JUDGED + len(self._rules) // 10)
 
     def finish(self) -> None:
-        if self._is_behind:
+        if self._backlog.get(""):
             self._judge_due(most=len(self._rules))
         for name in list(self._rules):
             self._of(name).finish()
@@ -79,14 +80,15 @@ class StoreAlerts:
         self._renewing = [name for name in self._renewing if name in self._rules]
 
     def _judge_due(self, most: int) -> None:
-        """A day begins for all stores at once. Those that have waited the least wait on."""
+        """A day begins for all stores at once. So judge only some, the longest overdue first."""
         due = []
         for name in list(self._timed):
             if (time := self._rules[name].due) == inf:
                 self._timed.remove(name)
             elif time <= (store := self._stores[name]).time and time <= store.assembled_until:
                 due.append((time, name))
-        self._is_behind = len(due) > most
+        if (left := max(len(due) - most, 0)) != self._backlog.get("", 0):
+            self._backlog[""] = left
         for name in sorted(name for _, name in sorted(due)[:most]):
             self._of(name).advance(self._stores[name].assembled_until)
 

@@ -56,8 +56,6 @@ class Store:
         self.rooms = Rooms(name, self.state.rooms, self._stock, section, context)
         self.join = Join(name, section, context, self.offsets, self._stock)
         self.inbox = Inbox(name, self.state, self.join, context)
-        self.is_untidy = False
-        """Whether an hour has begun since `put_away_receipts`, whose timing changes no result."""
         self._shelved: set[str] = set()
         self._shelf_day = -inf
 
@@ -131,13 +129,13 @@ class Store:
 
     def put_away(self) -> None:
         """Archive the visits that only a late event can still change."""
-        self.join.unclaimed.put_away(self._settled)
-        self.put_away_receipts()
+        self.join.unclaimed.put_away(self._settled(self.state.clock))
+        self._put_away_receipts(self.state.clock)
 
-    def put_away_receipts(self) -> None:
-        receipts, self.is_untidy = self.join.receipts, False
-        receipts.put_away(self._settled)
-        self.state.tidy_size = receipts.in_memory * 5 // 4 + _UNTIDY
+    def tidy(self) -> None:
+        """Archive the receipts that were old when the hour began, however much later this is."""
+        self.state.is_untidy = False
+        self._put_away_receipts(self.state.tidied)
 
     def forget(self, horizon: float) -> None:
         self.join.forget(min(horizon, self._next_receipt))
@@ -155,9 +153,12 @@ class Store:
         """The time of the first receipt or void that has not been assembled."""
         return self.state.receipts[0][0] if self.state.receipts else inf
 
-    @property
-    def _settled(self) -> float:
-        return min(self.state.clock, self._next_receipt) - self.join.reach
+    def _settled(self, now: float) -> float:
+        return min(now, self._next_receipt) - self.join.reach
+
+    def _put_away_receipts(self, now: float) -> None:
+        self.join.receipts.put_away(self._settled(now))
+        self.state.tidy_size = self.join.receipts.in_memory * 5 // 4 + _UNTIDY
 
     def _catch_up(self) -> None:
         state = self.state
@@ -203,12 +204,14 @@ class Store:
         state.buffer_until = min(clock + _STRIDE, next_receipt + lateness)
         state.buffer_size = 0 if rooms.full else len(reads) * 5 // 4 + _BATCH
         if state.latest >= state.tidied + HOUR:
-            state.tidied, self.is_untidy = state.latest // HOUR * HOUR, True
+            if state.is_untidy:
+                self.tidy()
+            state.tidied, state.is_untidy = state.latest // HOUR * HOUR, True
             self._stock.forget(state.latest - HOUR)
             rooms.unknown.put_away()
-            self.join.unclaimed.put_away(self._settled)
+            self.join.unclaimed.put_away(self._settled(clock))
         if self.join.receipts.in_memory > state.tidy_size:
-            self.put_away_receipts()
+            self._put_away_receipts(clock)
 
     def _report_walks(self, device: str, offset: float | None) -> None:
         self._output.append(ClockOffset(self.name, device, "walks", offset, self.state.rooms.now))

@@ -38,4 +38,6 @@ class StoreState(Struct, array_like=True):
     """The earliest fitting that it concerns."""
     tidied: float = -inf
     tidy_size: int = 0
-    """The hour in which old visits last went to the archive, and the size that hastens the next."""
+    """The last hour at which old visits were due for the archive, and the size that hastens it."""
+    is_untidy: bool = False
+    """Whether that hour's receipts still wait for the store's turn."""

@@ -69,8 +69,8 @@ class Stores(dict[str, Store]):
             state = (store := self[name]).state
             if store.sweep(idle=idle):
                 self._changed.add(name)
-            if store.is_untidy and turns:
-                store.put_away_receipts()
+            if state.is_untidy and turns:
+                store.tidy()
                 self._changed.add(name)
                 turns -= 1
             if state.activity and clock.is_active(state.activity):
