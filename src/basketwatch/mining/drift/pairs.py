@@ -153,8 +153,10 @@ class Pairs:
 
     def _regulars(self, group: int, slots: Int32s, least: int) -> Iterator[Pair]:
         if len(slots) > _REGULAR_SAMPLE:
-            order = self.slots()["time"][slots].argpartition(-_REGULAR_SAMPLE)
-            slots = slots[order[-_REGULAR_SAMPLE:]]
+            times = self.slots()["time"][slots]
+            since = np.partition(times, -_REGULAR_SAMPLE)[-_REGULAR_SAMPLE]
+            latest = np.flatnonzero(times >= since)
+            slots = slots[latest[times[latest].argsort(stable=True)[-_REGULAR_SAMPLE:]]]
         rows, items = self._entries(slots)
         codes, columns, counts = np.unique(items, return_inverse=True, return_counts=True)
         if len(counts) > _REGULAR_ITEMS:
