@@ -213,6 +213,7 @@ def judge(retailer, count):
     sold = sold.select("day", "store", "id", named, "sku", "quantity", "amount")
     compare("lines", lines, Counter(sold.collect().rows()))
     stays = history.scan("tries").collect()
+    assert not stays.is_duplicated().any(), "a stay was written twice"
     tried = stays.unique(["visit", "tag"]).select("day", "store", "sku")
     compare("tries", tries, Counter(tried.rows()))
     print(f"{len(stays) - len(tried):,} further rows are second stays of a tag in one visit")

@@ -15,7 +15,7 @@ _MOST_KEPT = 16
 class FinishedHistory(History):
     """The views of a store ask for its rows dozens of times, and each scan opens a file a day.
 
-    Only the rows of single stores are kept, since they are few.
+    Only the last few scans of single stores are kept, which bounds the memory.
     """
 
     def __init__(self, folder: Path) -> None:
