@@ -15,7 +15,7 @@ def _option(metavar: str, help: str, *names: str) -> typer.models.OptionInfo:
 
 Files = Annotated[
     list[str],
-    typer.Argument(metavar="FILE...", help='Files, folders or globs; "-" is standard input.'),
+    typer.Argument(metavar="FILE", help='Files, folders or globs; "-" is standard input.'),
 ]
 Basket = Annotated[
     list[str] | None,

@@ -22,7 +22,7 @@ def report(
         typer.Argument(metavar="KIND", help="gaps, changes, conversion or patterns."),
     ],
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="A replay's results, or a history.")
+        Path | None, typer.Argument(metavar="DIR", help="A replay's results, or a history.")
     ] = None,
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A daemon's config, in place of DIR.")

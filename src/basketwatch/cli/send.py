@@ -16,7 +16,7 @@ def send(
     config: Annotated[Path, typer.Option(metavar="FILE", help="The config, in TOML.")],
     files: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FILE...]", help="As for `replay`. With none, simulated stores."),
+        typer.Argument(metavar="FILE", help="As for `replay`. With none, simulated stores."),
     ] = None,
     speed: Annotated[
         float | None,
