@@ -26,7 +26,7 @@ def run(
             "topics, and are ignored once they have been read.",
         ),
     ] = None,
-    more_history: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="HISTORY")] = None,
+    more_history: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="FILE")] = None,
 ) -> None:
     """Run the daemon: events from Kafka in; snapshots, alerts and rejects out."""
     from basketwatch.config import load
