@@ -8,14 +8,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from basketwatch.mining.objects import (
-    NOT_PLAIN,
-    codes_of,
-    frozensets,
-    integers_of,
-    read_plain,
-    starts_of,
-)
+from basketwatch import Miner
+from basketwatch.mining import cpython
+from basketwatch.mining.objects import codes_of, frozensets, integers_of, read_plain, starts_of
+from basketwatch.mining.table.closed_table import ClosedTable
 from basketwatch.mining.vocabulary import Vocabulary
 
 COLLIDING = st.sampled_from(
@@ -50,9 +46,9 @@ def test_one_basket_is_read_only_if_it_is_plain(items, class_, utilities):
     amounts = [0] * len(items) if utilities is None else utilities
     good = {type(name) for name in [*items, class_]} <= {str, int} and len(amounts) == len(items)
     if not (good and all(type(one) is int and -(2**63) <= one < 2**63 for one in amounts)):
-        assert (total, vocabulary) == (NOT_PLAIN, {})
+        assert (total, vocabulary) == (None, {})
     elif len(set(items)) < len(items):
-        assert total == NOT_PLAIN
+        assert total is None
     else:
         assert [vocabulary.names[code] for code in codes[: len(items)]] == items
         assert values[: len(items)].tolist() == amounts
@@ -88,3 +84,51 @@ def test_a_row_that_has_shrunk_or_a_code_without_a_name_is_an_error():
         codes_of([["a"]], np.array([0, 2]), Vocabulary("items"))
     with pytest.raises(IndexError):
         frozensets(np.array([0, 1]), np.array([1], np.int32), ["a"])
+
+
+def test_a_name_outlives_the_row_that_it_takes_itself_out_of():
+    events = []
+
+    class Sku(str):
+        __slots__ = ()
+
+        def __hash__(self):
+            row.clear()
+            events.append("hashed")
+            return str.__hash__(self)
+
+        def __del__(self):
+            events.append("freed")
+
+    row, vocabulary = [Sku("jeans")], Vocabulary("items")
+    assert codes_of([row], starts_of([row]), vocabulary).tolist() == [0]
+    assert (vocabulary.names, events) == (["jeans"], ["hashed", "hashed", "freed"])
+
+
+def test_an_interrupt_while_a_name_is_hashed_is_passed_on():
+    interrupts = [KeyboardInterrupt]
+
+    class Sku(str):
+        __slots__ = ()
+
+        def __hash__(self):
+            if interrupts:
+                raise interrupts.pop()
+            return str.__hash__(self)
+
+    with pytest.raises(KeyboardInterrupt):
+        codes_of([[Sku("jeans")]], np.array([0, 1]), Vocabulary("items"))
+
+
+def test_a_basket_that_grows_during_an_add_gains_nothing_of_the_one_before(monkeypatch):
+    miner, cart = Miner(None, 1), ["jeans"]
+    miner.add(["tee", "belt"])
+    monkeypatch.setattr(ClosedTable, "allow_utility", lambda *_: cart.append("socks"))
+    miner.add(cart)
+    assert sorted(sorted(row.items) for row in miner.closed()) == [["belt", "tee"], ["jeans"]]
+
+
+def test_a_python_that_lays_integers_out_differently_is_refused(monkeypatch):
+    monkeypatch.setattr(cpython, "_SAMPLE", 2**30 + 1)  # It has two digits, as if each had 15 bits.
+    with pytest.raises(ImportError, match="standard build of CPython"):
+        cpython.check_layout()

@@ -15,12 +15,14 @@ from basketwatch.mining.window.window import Window, digest, seconds
 
 
 def limit(name: str, value: int) -> int:
+    """Give a count or a budget as a plain integer."""
     if not isinstance(value, Integral) or not 0 < value <= 10**15:
         raise ValueError(f"{name} must be a whole number above 0, not {value!r}")
     return int(value)
 
 
 def key(text: str) -> int:
+    """Give the digest under which the window files a key."""
     if not text or not isinstance(text, str):
         raise ValueError(f"a key must be text that is not empty, not {text!r}")
     return digest(text)

@@ -10,7 +10,7 @@ from basketwatch.mining.compiled import Int32s, Int64s, in_place_kernel
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
-_SLOW_TO_COPY, _RESERVED = 2**24, 2**30
+_SLOW_TO_COPY, _MOST_RESERVED = 2**24, 2**30
 
 
 def record(**fields: str) -> np.dtype[np.void]:
@@ -26,15 +26,16 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike, make: Any = np.empty) -> N
 def at_least(array: Array, size: int, *, exactly: bool = False) -> Array:
     """Lengthen an array with zeros if it is shorter than `size`: to that, or to half as much again.
 
-    A large array is made at the start of far more memory than it needs, so that it can grow with
-    no copy. The system gives a process only the pages that it writes to.
+    A large array is made at the start of up to eight times the memory that it needs, so that it
+    can grow with no copy. The system gives a process only the pages that it writes to.
     """
     if size <= len(array):
         return array
     shape = (int(size if exactly else max(size + size // 2, 64)), *array.shape[1:])
     needed, memory = prod(shape) * array.itemsize, array.base
     if not isinstance(memory, np.ndarray) or memory.dtype != np.uint8 or len(memory) < needed + 64:
-        memory = np.zeros(needed + (64 if needed < _SLOW_TO_COPY else _RESERVED), np.uint8)
+        reserved = 64 if needed < _SLOW_TO_COPY else min(7 * needed, _MOST_RESERVED)
+        memory = np.zeros(needed + reserved, np.uint8)
         memory[-memory.ctypes.data % 64 :][: array.nbytes] = array.reshape(-1).view(np.uint8)
     return np.ndarray(shape, array.dtype, memory, -memory.ctypes.data % 64)  # type: ignore[return-value]
 

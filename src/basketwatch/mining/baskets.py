@@ -19,6 +19,7 @@ DEFAULT_CLASS = "all"
 
 MAX_TOTAL_UTILITY = 2**62
 
+_CELLS_TO_SAMPLE = 600
 _NO = ("0", "0.0", "false", "no", "n", "")
 _FLAGS = dict.fromkeys(("1", "1.0", "true", "yes", "y"), True) | dict.fromkeys(_NO, False)
 
@@ -85,8 +86,11 @@ def from_entries(
     amounts = np.empty(0, np.int64) if utilities is None else utilities
     if len(amounts) and np.abs(amounts, dtype=np.float64).sum() > MAX_TOTAL_UTILITY:
         raise ValueError("utilities add up to more than 2**62: give them in a larger unit")
-    kept_until = np.empty(len(item_names) + 1, np.uint64)
-    kept_until[items if 8 * len(items) < len(item_names) else ...] = 0  # A few baskets stay cheap.
+    kept_until = np.empty(len(item_names) + 1, np.uint64)  # The last cell is that of `MISSING`.
+    if 8 * len(items) < len(item_names):  # A few baskets stay cheap, however many names are known.
+        kept_until[items] = 0
+    else:
+        kept_until.fill(0)
     kept = _merge_repeats(starts, items, amounts, kept_until)
     merged = None if utilities is None else amounts[:kept]
     return Baskets(starts, items[:kept], classes, item_names, class_names, merged)
@@ -157,7 +161,8 @@ def _refuse_one_hot(rows: list[Collection[Any]], starts: Int64s) -> None:
         return
     with suppress(TypeError):
         # The wider a row of flags is, the surer it is to repeat one.
-        if all(len(set(row)) == len(row) for row in rows[: 3 + 600 // max(starts[1], 1)]):
+        sample = rows[: 3 + _CELLS_TO_SAMPLE // max(starts[1], 1)]
+        if all(len(set(row)) == len(row) for row in sample):
             return
     texts = [[str(cell).lower() for cell in row] for row in rows[:200]]
     values = set(chain.from_iterable(texts))

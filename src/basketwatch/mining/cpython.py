@@ -1,10 +1,10 @@
 """CPython's objects, as a kernel that holds the GIL sees them. An object is passed as its `id`.
 
 Most steps call the stable API. A call for each item would double the time of reading a basket, so
-a list's items and a small integer's value are read in place. test_objects.py checks that layout.
+a list's items and a small integer's value are read in place. An import checks that layout.
 """
 
-from ctypes import c_ssize_t
+from ctypes import c_int32, c_ssize_t
 from typing import Any
 
 import numba
@@ -17,8 +17,24 @@ _WORD = np.dtype(np.intp).itemsize
 _TYPE, _SIZE, _CONTENT = (object.__basicsize__ + words * _WORD for words in (-1, 0, 1))
 """Where an object has its type. A list goes on with its length and the address of its items, and
 an integer with its sign and length and its first digit of 30 bits."""
-_ONE_DIGIT = c_ssize_t.from_address(id(1000) + _SIZE).value
+_SAMPLE = 2**29 + 1
+_ONE_DIGIT = c_ssize_t.from_address(id(_SAMPLE) + _SIZE).value
 _AHEAD = 4
+
+
+def check_layout() -> None:
+    """Refuse a Python whose lists or integers the steps below would misread."""
+    sample = [_SAMPLE] * 3
+    size, content = (c_ssize_t.from_address(id(sample) + at).value for at in (_SIZE, _CONTENT))
+    if not (
+        size == len(sample)
+        and c_int32.from_address(id(_SAMPLE) + _CONTENT).value == _SAMPLE
+        and c_ssize_t.from_address(content).value == id(_SAMPLE)
+    ):
+        raise ImportError("basketwatch needs a standard build of CPython, with digits of 30 bits")
+
+
+check_layout()
 
 
 def _api(name: str, result: Any, arguments: int) -> Any:
@@ -100,7 +116,10 @@ def as_integer(integer: int) -> int:
 
 @step
 def prefetch_rows(rows: int, index: int, list_type: int) -> None:
-    """Start to load what the next rows need, each step a few rows before the one that reads it."""
+    """Start to load what the next rows need: a far row, a nearer one's array, and the next items.
+
+    Each stage reads only what the stage before it began to load a few rows earlier.
+    """
     if index + 3 * _AHEAD < list_size(rows):
         prefetch_address(list_item(rows, index + 3 * _AHEAD))
         later, soon = list_item(rows, index + 2 * _AHEAD), list_item(rows, index + _AHEAD)

@@ -32,26 +32,13 @@ def from_frame(
     )
     items, item_names = _coded(columns[item], "items")
     amounts = None if utility is None else _amounts(columns[utility], items).copy()
-    # A basket's rows mostly come together, so only the first row of each run is read.
-    keys = [_comparable(columns[name]) for name in (basket, classes) if name is not None]
-    firsts = _run_starts(keys)
-    starts, owners = np.append(firsts, len(items)), _owners(keys[0].gather(firsts))
-    heads = {} if classes is None else {classes: _taken(columns[classes], firsts)}
-    class_codes, class_names = _classes(heads, classes, len(firsts))
-    blank = owners == MISSING
-    if blank.any() or (class_codes == MISSING).any():
-        sizes = np.diff(starts)
-        _require(~blank.repeat(sizes) | (items == MISSING), basket, "a basket")
-        _require((blank | (class_codes != MISSING)).repeat(sizes), str(classes), "a class")
-    if classes is not None:
-        pairs = pl.Series(owners.astype(np.int64) * len(class_names) + class_codes)
-        owners = _owners(pairs.set(pl.Series(blank), None))
-    if blank.any() or (owners[1:] <= owners[:-1]).any():
-        runs, leading = _runs_by_basket(owners)
+    starts, owners, class_codes, class_names = _runs(columns, basket, classes, items)
+    if (owners == MISSING).any() or (owners[1:] <= owners[:-1]).any():
+        runs, first_runs = _runs_by_basket(owners)
         lows, sizes = starts[runs], np.diff(starts)[runs]
         items = joined(items, lows, sizes)
         amounts = None if amounts is None else joined(amounts, lows, sizes)
-        starts, class_codes = starts_for(sizes)[leading], class_codes[runs[leading[:-1]]]
+        starts, class_codes = starts_for(sizes)[first_runs], class_codes[runs[first_runs[:-1]]]
     return from_entries(starts, items, amounts, class_codes, item_names, class_names)
 
 
@@ -111,6 +98,29 @@ def _columns(frame: Any, names: list[Any]) -> dict[str, Any]:
     if lazy:
         frame = frame.select(pl.selectors.by_name(set(names))).collect()
     return {name: frame[name] for name in names}
+
+
+def _runs(
+    columns: dict[str, Any], basket: Any, classes: str | None, items: Int32s
+) -> tuple[Int64s, Int32s, Int32s, list[Name]]:
+    """Cut the rows where their basket changes. Give the runs' starts, baskets and classes.
+
+    A basket's rows mostly come together, so only the first row of each run is read.
+    """
+    keys = [_comparable(columns[name]) for name in (basket, classes) if name is not None]
+    firsts = _run_starts(keys)
+    starts, receipts = np.append(firsts, len(items)), _owners(keys[0].gather(firsts))
+    first_cells = {} if classes is None else {classes: _taken(columns[classes], firsts)}
+    class_codes, class_names = _classes(first_cells, classes, len(firsts))
+    blank = receipts == MISSING
+    if blank.any() or (class_codes == MISSING).any():
+        sizes = np.diff(starts)
+        _require(~blank.repeat(sizes) | (items == MISSING), basket, "a basket")
+        _require((blank | (class_codes != MISSING)).repeat(sizes), str(classes), "a class")
+    if classes is None:
+        return starts, receipts, class_codes, class_names
+    pairs = pl.Series(receipts.astype(np.int64) * len(class_names) + class_codes)
+    return starts, _owners(pairs.set(pl.Series(blank), None)), class_codes, class_names
 
 
 def _comparable(column: Any) -> pl.Series:

@@ -12,7 +12,7 @@ from basketwatch.mining.baskets import DEFAULT_CLASS, Baskets, encode, listed
 from basketwatch.mining.compiled import Int32s, Int64s, Records
 from basketwatch.mining.growth.goal import Share, Target
 from basketwatch.mining.guard import Guarded, exclusive
-from basketwatch.mining.objects import NOT_PLAIN, read_plain
+from basketwatch.mining.objects import read_plain
 from basketwatch.mining.suggestions import Suggestion
 from basketwatch.mining.table import queries, results
 from basketwatch.mining.table.closed_table import RUN, ClosedTable
@@ -293,14 +293,15 @@ class Miner(Guarded):
     ) -> Int32s:
         """Check a transaction, and then add or put it."""
         at, class_ = arguments.time(time, self.window), DEFAULT_CLASS if class_ is None else class_
-        total = read_plain(items, class_, utilities, self.items, *self._one[1:])
-        if total != NOT_PLAIN:
+        basket = [*listed(items, "items", keys=True)]  # No other thread can change this copy.
+        amounts = None if utilities is None else listed(utilities, "utilities")
+        total = read_plain(basket, class_, amounts, self.items, *self._one[1:])
+        if total is not None:
             self._table.allow_utility(total)
-            head = at, key, source, len(items), 0, self.classes[class_], 0, 0, action
+            head = at, key, source, len(basket), 0, self.classes[class_], 0, 0, action
             return self._change_one(head)
-        basket = listed(items, "items", keys=True)
-        amounts = None if utilities is None else [listed(utilities, "utilities")]
-        one = encode([basket], [class_], amounts, self.items, self.classes)
+        nested = None if amounts is None else [amounts]
+        one = encode([basket], [class_], nested, self.items, self.classes)
         values = [] if one.utilities is None else one.utilities.tolist()
         self._table.allow_utility(sum(map(abs, values)))
         head = at, key, source, len(one.items), 0, one.classes[0], 0, 0, action

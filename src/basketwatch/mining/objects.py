@@ -1,7 +1,8 @@
 """From Python objects to codes and back, by kernels that use `cpython`.
 
 Written with `map` and NumPy, these loops take longer than the mining between them.
-The kernels hold the GIL, and their callers keep the objects alive.
+The kernels hold the GIL, and their callers keep the objects alive. A plain value is an `int` or a
+`str`, and not of a subclass, so that no Python code runs when it is hashed or compared.
 """
 
 from collections.abc import Collection, Sequence
@@ -18,7 +19,7 @@ _RECENT_BITS = 18
 _TYPES = np.array([id(kind) for kind in (int, str, list, tuple, set, frozenset)], np.intp)
 _INT, _STR, _LIST, _TUPLE, _SET, _FROZENSET = range(6)
 _FAILED = -2
-NOT_PLAIN = -1.0
+_NOT_PLAIN = -1.0
 _LONGEST_PLAIN = 128
 """`read_plain` finds a repeated item by comparing every pair."""
 
@@ -44,16 +45,20 @@ def integers_of(rows: list[Collection[Any]], starts: Int64s) -> Int64s | None:
 
 
 def read_plain(
-    items: Any, class_: Any, utilities: Any, vocabulary: Vocabulary, codes: Int32s, values: Int64s
-) -> float:
+    items: list[Any],
+    class_: Any,
+    utilities: list[Any] | None,
+    vocabulary: Vocabulary,
+    codes: Int32s,
+    values: Int64s,
+) -> float | None:
     """Write one basket's codes and utilities, and return the sum of its absolute utilities.
 
-    It gives `NOT_PLAIN` if the basket is long, or has anything to convert, merge or refuse.
+    It gives None if the basket is long, or has anything to convert, merge or refuse.
     """
-    if type(items) is tuple or type(utilities) is tuple:
-        items, utilities = (list(one) if type(one) is tuple else one for one in (items, utilities))
     names, given = (id(vocabulary), id(vocabulary.names)), 0 if utilities is None else id(utilities)
-    return _read_plain(id(items), id(class_), given, names, _TYPES, codes, values)
+    total = _read_plain(id(items), id(class_), given, names, _TYPES, codes, values)
+    return None if total == _NOT_PLAIN else total
 
 
 def frozensets(starts: Int64s, codes: Int32s, names: Sequence[Name]) -> list[frozenset[Name]]:
@@ -109,7 +114,9 @@ def _look_up(
             elif cpython.type_of(name) == types[_STR]:
                 code = _string_code(vocabulary, name, recent)
             else:
+                cpython.retain(name)  # Its own `__hash__` may take it out of the row.
                 code = _code(vocabulary, name, False)
+                cpython.release(name)
             if code == _FAILED:
                 break
             codes[np.uint64(start + at)] = code
@@ -154,7 +161,8 @@ def _code(vocabulary: tuple[int, int], name: int, plain: bool) -> int:
     found = cpython.dict_item(codes, name)
     if found:
         return int(cpython.as_integer(found))
-    cpython.clear_error()
+    if cpython.error_occurred():
+        return _FAILED
     code = cpython.length(names)
     if plain and cpython.length(codes) == code:
         found = cpython.new_integer(code)
@@ -205,15 +213,15 @@ def _read_plain(
     values: Int64s,
 ) -> float:
     """No name is given a code until every argument is known to be good."""
-    size = cpython.list_size(items) if cpython.type_of(items) == types[_LIST] else -1
-    if not 0 <= size <= min(len(codes), _LONGEST_PLAIN):
-        return NOT_PLAIN
+    size = cpython.list_size(items)
+    if size > min(len(codes), _LONGEST_PLAIN):
+        return _NOT_PLAIN
     for at in range(size + 1):
         name = cpython.list_item(items, at) if at < size else class_
         if cpython.type_of(name) not in (types[_INT], types[_STR]):
-            return NOT_PLAIN
+            return _NOT_PLAIN
     if utilities and not _copy_integers(utilities, types, values[:size]):
-        return NOT_PLAIN
+        return _NOT_PLAIN
     total, repeats = 0.0, 0
     for at in range(size):
         name = cpython.list_item(items, at)
@@ -223,7 +231,7 @@ def _read_plain(
         total += abs(float(values[at]))
         for earlier in codes[:at]:
             repeats += earlier == codes[at]
-    return NOT_PLAIN if repeats else total
+    return _NOT_PLAIN if repeats else total
 
 
 @object_kernel

@@ -65,6 +65,7 @@ def rank(
     class_names, class_codes = _join_classes(baskets, widened_classes)
     class_sizes = count_codes(baskets.classes, len(class_names))
     entries, keys = int(counts[codes].sum()), np.zeros(len(baskets), np.uint32)
+    seen_in = 1 if len(class_names) == 1 else 0  # With one class, every item has its bit.
     database = Database(
         starts=np.zeros(len(baskets) + 1, np.int64),
         items=np.empty(entries + ITEMS_PER_BLOCK, np.int32),
@@ -72,7 +73,7 @@ def rank(
         copies=np.zeros(0, np.int64),
         entries=entries,
         class_sizes=class_sizes,
-        item_classes=np.full((len(codes), _words(len(class_names))), len(class_names) == 1, "u8"),
+        item_classes=np.full((len(codes), _words(len(class_names))), seen_in, "u8"),
         class_words=_words(int(np.count_nonzero(class_sizes))),
     )
     if entries:

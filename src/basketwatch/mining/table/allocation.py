@@ -1,6 +1,7 @@
 """Makes the arrays of a table, and makes them again with more space or less waste.
 
-Each leaves about as much space as is in use, so the cost of copying is constant for each entry.
+Each leaves at least as much space as is in use, so the cost of copying is constant for each entry.
+The rows keep their memory until they are mined anew.
 """
 
 import numpy as np
