@@ -17,7 +17,11 @@ from basketwatch.daemon.stage import Delta, EngineStage, Step
 from basketwatch.engine.engine import Engine, Forward
 from basketwatch.engine.output import Reject
 from basketwatch.kafka.envelopes import Packer
+from basketwatch.kafka.reader import Batch
 from basketwatch.visits.records import Record, Watermark
+
+_TURN = threading.Lock()
+"""A worker's shards take a batch each in turn. Threads that vie for the GIL cost far more CPU."""
 
 
 class Reached(Struct, tag="reached", array_like=True):
@@ -43,6 +47,10 @@ class Assembling(EngineStage):
         super().__init__(engine(self._forward), threading.Lock(), decoders={})
         self.engine.store_alerts.lulls.reports = shard == 0
         self._rooms = RoomNews(topology.history, topology.number(Task("assembler", shard)))
+
+    def process(self, batch: Batch, *, snapshots: bool) -> Step:
+        with _TURN:
+            return super().process(batch, snapshots=snapshots)
 
     def checkpoint(self, seen: float, clear: float) -> Delta:
         changes = super().checkpoint(seen, clear).changes
