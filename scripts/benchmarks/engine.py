@@ -78,5 +78,5 @@ def cases(options):
         receipts.symlink_to(options.data / "complete-journey" / "2017-h1.parquet")
         if not options.quick:
             yield Case("replay of Complete Journey", partial(replaying, receipts))
-    for zone, tags in product(("fitting", "exit"), (100, 4_000)):
+    for zone, tags in product(("fitting", "exit"), (100, 5_000)):
         yield Case(f"{tags:,} tags in the {zone} zone", partial(crowding, tags, zone))

@@ -42,7 +42,7 @@ def unfiltered(stores):
 BY_TITLE = {"few readers": pilot, "a day": day, "unfiltered reads": unfiltered}
 
 
-def crowd(tags, zone, chain=4_000):
+def crowd(tags, zone, chain=5_000):
     """Each store has so many tags: in its four rooms for 30 reads each, or at its door for good."""
     start, in_room = Chain().start, zone == "fitting"
     for number in range(75 * chain):

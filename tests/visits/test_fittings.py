@@ -85,6 +85,14 @@ def test_shelf_reads_are_reported_once_a_day():
     assert [(shelf.item, shelf.range) for shelf in shelves] == [("a", "ginza/*")] * 2
 
 
+def test_five_thousand_tags_can_take_the_place_of_as_many_whose_stays_have_not_ended():
+    shop = Shop().open()
+    for second in (0, 20):
+        reads = in_order(*[stay(f"a#{second}-{n}", second, second) for n in range(5_000)])
+        assert shop.feed(reads) == []
+        shop.idle(10)
+
+
 def test_new_tags_past_the_limit_are_refused_until_stays_end(monkeypatch):
     monkeypatch.setattr(fittings, "MAX_STAYS", 3)
     shop = Shop().open()

@@ -23,7 +23,7 @@ from basketwatch.visits.stays import Fitting, Garment, Sighting, Stay, grouped
 from basketwatch.visits.stock import Stock
 from basketwatch.visits.unknown_tries import UnknownTries
 
-MAX_STAYS = 5_000
+MAX_STAYS = 10_000
 
 _LINGERING = 8 * MINUTE
 """The rules are told of a stay once it has lasted this long."""
