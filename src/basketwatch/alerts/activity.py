@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from basketwatch.settings import DAY, MINUTE
@@ -26,8 +27,8 @@ _LEARN = 2
 """Days of history without which nothing is normal yet."""
 _BUSY = 12
 """Slots a day in which a source must be heard, on average, for its silence to be judged."""
-_POOLED = 3
-"""A slot is judged together with this many on each side."""
+_POOL = np.ones(7)
+"""A slot is judged together with three on each side."""
 _OPEN = 12
 """A source is at work in a slot if it is heard within this many slots both before and after."""
 
@@ -119,17 +120,18 @@ class Activity(Struct, array_like=True, gc=False):
         origin = int(starts[-1]) - _OPEN
         history = self.heard(origin, day.start + length + _OPEN)
         history[day.start - origin :] = 0
-        rows = np.stack([history[s : s + length + 2 * _OPEN] for s in starts - _OPEN - origin])
+        rows = sliding_window_view(history, length + 2 * _OPEN)[starts - _OPEN - origin]
 
-        def pooled(counts: NDArray[np.int64]) -> NDArray[np.float64]:
-            return np.convolve(counts, np.ones(2 * _POOLED + 1), "same")[_OPEN : _OPEN + length]
+        def pooled(flags: NDArray[np.uint8]) -> NDArray[np.float64]:
+            days = flags.sum(0, np.uint8)  # A wider sum would take several times as long.
+            return np.correlate(days, _POOL, "same")[_OPEN : _OPEN + length]
 
-        samples, heard = len(rows) * (2 * _POOLED + 1), pooled(rows.sum(0))
-        woken = pooled((rows[:, 1:] > rows[:, :-1]).sum(0))
+        samples, heard = len(rows) * len(_POOL), pooled(rows)
+        woken = pooled((rows[:, 1:] > rows[:, :-1]).view(np.uint8))
         share = heard / (samples + 1)
         surprise = -np.log1p(-np.minimum(share, (woken + share) / (samples - heard + 1)))
         if len(weekdays := rows[6::7]):
-            total = weekdays.cumsum(1)
+            total = weekdays.cumsum(1, np.uint16)
             before, now, after = (total[:, n * _OPEN : n * _OPEN + length] for n in range(3))
-            surprise *= ((before < now) & (now < after)).mean(0) > 0.5
+            surprise *= ((before < now) & (now < after)).sum(0, np.uint8) > len(weekdays) // 2
         return np.asarray(surprise)
