@@ -123,7 +123,8 @@ class Activity(Struct, array_like=True, gc=False):
         rows = sliding_window_view(history, length + 2 * _OPEN)[starts - _OPEN - origin]
 
         def pooled(flags: NDArray[np.uint8]) -> NDArray[np.float64]:
-            days = flags.sum(0, np.uint8)  # A wider sum would take several times as long.
+            # A byte can count all of `HISTORY`, and a wider sum takes several times as long.
+            days = flags.sum(0, np.uint8)
             return np.correlate(days, _POOL, "same")[_OPEN : _OPEN + length]
 
         samples, heard = len(rows) * len(_POOL), pooled(rows)

@@ -24,6 +24,7 @@ from basketwatch.visits.stock import Stock
 from basketwatch.visits.unknown_tries import UnknownTries
 
 MAX_STAYS = 10_000
+"""A stay counts until its silence has passed, so 5,000 tags that change need twice the room."""
 
 _LINGERING = 8 * MINUTE
 """The rules are told of a stay once it has lasted this long."""
