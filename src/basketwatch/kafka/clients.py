@@ -16,6 +16,8 @@ from kafka.admin import ConfigResource
 from kafka.consumer.fetcher import Fetcher
 from kafka.future import Future
 from kafka.net.compat import KafkaNetClient
+from kafka.net.manager import KafkaConnectionManager
+from kafka.net.selector import NetworkSelector
 from kafka.partitioner import murmur2
 from kafka.protocol.metadata import FindCoordinatorRequest
 from kafka.record.default_records import DefaultRecordBatch
@@ -30,7 +32,27 @@ Outgoing = tuple[str, int | None, bytes | None, bytes | None, list[tuple[str, by
 """A topic, a partition (or None, to go by the key), a key, a value and headers."""
 
 
+class _Connections(KafkaConnectionManager):  # type: ignore[misc]
+    async def _build_transport(self, node: object, timeout_at: float | None = None) -> Any:
+        """A transport drops an answer that it reads together with the end of the connection.
+
+        That is how a broker refuses a password. The end is still there for the next read.
+        """
+
+        def answer_first() -> tuple[bytes, Exception | None]:
+            data, error = read()
+            return data, None if data else error
+
+        transport = await super()._build_transport(node, timeout_at)
+        read, transport._sock_recv = transport._sock_recv, answer_first
+        return transport
+
+
 class _Network(KafkaNetClient):  # type: ignore[misc]
+    def __init__(self, **settings: object) -> None:
+        selector = NetworkSelector(**settings)
+        super().__init__(selector, _Connections(selector, **settings))
+
     def await_ready(self, node_id: object, timeout_ms: int = 30_000) -> bool:
         """If this raised, a producer would drop the request that it has for its coordinator."""
         try:

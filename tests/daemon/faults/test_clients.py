@@ -12,6 +12,7 @@ from uuid import uuid4
 import pytest
 from kafka import OffsetAndMetadata, TopicPartition, errors
 from kafka.net.manager import KafkaConnectionManager
+from kafka.net.transport import KafkaSSLTransport
 from kafka.protocol.consumer import FetchRequest, OffsetFetchRequest
 from kafka.protocol.metadata import FindCoordinatorRequest
 from kafka.record import MemoryRecords
@@ -206,6 +207,26 @@ def test_offsets_come_for_a_partition_that_had_no_leader_when_last_heard_of(clus
 def test_the_settings_of_a_topic_that_a_broker_does_not_know_are_worth_asking_again(cluster):
     with pytest.raises(errors.UnknownTopicOrPartitionError):
         cluster.message_limit("not-yet-heard-of")
+
+
+def test_a_refused_password_is_heard_though_the_broker_has_already_hung_up(broker, monkeypatch):
+    def read_late(transport):
+        time.sleep(0.2)
+        return read(transport)
+
+    read = KafkaSSLTransport._sock_recv
+    monkeypatch.setattr(KafkaSSLTransport, "_sock_recv", read_late)
+    with pytest.raises(errors.SaslAuthenticationFailedError):
+        connect(
+            Admin,
+            bootstrap_servers=f"localhost:{broker.secure_port}",
+            bootstrap_timeout_ms=4000,
+            security_protocol="SASL_SSL",
+            ssl_cafile=str(broker.data / "ca.pem"),
+            sasl_mechanism="SCRAM-SHA-512",
+            sasl_plain_username="basketwatch",
+            sasl_plain_password="not-this",
+        )
 
 
 def test_a_client_that_cannot_connect_says_why_and_leaves_no_thread(refusing_port):
