@@ -73,16 +73,15 @@ class Memory:
         self._waiting.append((self.sightings.items[item], self.sightings.places[place], time))
         if len(self._waiting) >= _MOST_WAITING:
             self._note_waiting()
-            self._tidy()
 
     def note(self, baskets: Baskets) -> None:
         """Note each item of some transactions in their class."""
+        self._note_waiting()  # What waits is in codes that a purge would change.
         sizes, sightings = np.diff(baskets.starts), self.sightings
         assert baskets.times is not None
         items = recoded(baskets.items, baskets.item_names, sightings.items)
         places = recoded(baskets.classes, baskets.class_names, sightings.places)
         self._note(items, places.repeat(sizes), baskets.times.repeat(sizes))
-        self._tidy()
 
     def sighted(self) -> Sighted:
         self._note_waiting()
@@ -109,13 +108,14 @@ class Memory:
         if len(changed := self.sightings.note(items, places, times)) and self._log:
             self._changed.append(changed)
             self._unsealed += len(changed)
+        self._tidy()
 
     def _tidy(self) -> None:
         """Turn a long tail into pages. If most pairs are forgotten, number the others afresh."""
         purging = len(self.sightings) > self._size_to_purge_at
         if purging:
             self._size_to_purge_at = 2 * len(self.sightings)
-            purging = 2 * self.sighted().counted.sum() < len(self.sightings)
+            purging = 2 * self.sightings.since(self.until).counted.sum() < len(self.sightings)
         if self._log and (purging or self._unsealed >= _PAGE // 4):
             self._seal(self._log)
         if purging:
