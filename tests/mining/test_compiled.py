@@ -20,6 +20,32 @@ from basketwatch.mining.part import Argument
 print(answer(Argument(0)))
 """
 
+INTERRUPTED = """
+import signal, sys
+from llvmlite.binding import ExecutionEngine
+from basketwatch.mining.compiled import kernel
+
+number, handler = (getattr(signal, name) for name in sys.argv[1:])
+signal.signal(number, handler)
+
+@kernel
+def answer():
+    return 42
+
+def interrupt(engine, module, find=ExecutionEngine._find_module_ptr):
+    "LLVM's callbacks call this as they store or fetch a kernel's machine code."
+    if "answer" in (found := find(engine, module)).name:
+        signal.raise_signal(number)
+    return found
+
+original, ExecutionEngine._find_module_ptr = ExecutionEngine._find_module_ptr, interrupt
+try:
+    answer()
+except KeyboardInterrupt:
+    ExecutionEngine._find_module_ptr = original
+    print(answer(), signal.getsignal(number).__name__)
+"""
+
 
 def test_a_second_start_compiles_nothing_until_a_step_in_another_file_changes(tmp_path):
     mining = tmp_path / "basketwatch" / "mining"
@@ -42,6 +68,22 @@ def test_a_second_start_compiles_nothing_until_a_step_in_another_file_changes(tm
         return int(done.stdout), b"Compiling" in done.stderr
 
     assert [start(1), start(1), start(2)] == [(1, True), (1, False), (2, True)]
+
+
+@pytest.mark.parametrize("number", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("cached", [False, True], ids=["compiled", "loaded"])
+def test_an_interrupt_inside_llvm_is_raised_and_the_kernel_still_works(tmp_path, cached, number):
+    (tmp_path / "interrupted.py").write_text(INTERRUPTED)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def start(handler):
+        command = [sys.executable, "interrupted.py", number, handler]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
+        return done.returncode, done.stdout
+
+    if cached:
+        assert start("SIG_IGN") == (0, b"")
+    assert start("default_int_handler") == (0, b"42 default_int_handler\n")
 
 
 def test_an_in_place_kernel_has_no_runtime_to_count_references():

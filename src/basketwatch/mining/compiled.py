@@ -7,6 +7,8 @@ numba does not promise three things that this relies on: the names of its cache 
 """
 
 import logging
+import signal
+import threading
 from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
@@ -50,7 +52,47 @@ class _Announcement(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _HeldSignals(event.Listener):  # type: ignore[misc]
+    """Holds Ctrl-C and SIGTERM back until numba ends a step of compiling or loading a kernel.
+
+    LLVM calls Python for a kernel's machine code. A KeyboardInterrupt there would be lost, and
+    would leave a kernel without code, which crashes when it is called.
+    """
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self._handlers: dict[int, Any] = {}
+        self._held: list[tuple[int, object]] = []
+
+    def on_start(self, locking: Any) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            return
+        if not self._depth:
+            self._handlers = {
+                number: signal.signal(number, self._hold)
+                for number in (signal.SIGINT, signal.SIGTERM)
+                if callable(signal.getsignal(number))
+            }
+        self._depth += 1
+
+    def on_end(self, locking: Any) -> None:
+        if not self._depth or threading.current_thread() is not threading.main_thread():
+            return
+        self._depth -= 1
+        if not self._depth:
+            for number, handler in self._handlers.items():
+                if signal.getsignal(number) == self._hold:  # A handler may have put in another.
+                    signal.signal(number, handler)
+        held, self._held = self._held, []
+        for number, frame in held:
+            self._handlers[number](number, frame)
+
+    def _hold(self, number: int, frame: object) -> None:
+        self._held.append((number, frame))
+
+
 event.register("numba:compile", _Announcement())
+event.register("numba:compiler_lock", _HeldSignals())
 
 
 @cache
