@@ -27,7 +27,8 @@ def sabotage(when, step, nth):
     original, calls = getattr(owner, name), count(1)
 
     def crashing(*arguments):
-        fatal = next(calls) == int(nth)
+        # If the chosen call raises, as it does in a fenced worker, the next one is fatal.
+        fatal = next(calls) >= int(nth)
         if when == "after" or not fatal:
             original(*arguments)
         if fatal:
